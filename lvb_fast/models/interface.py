@@ -1,0 +1,46 @@
+"""What the runner needs from a model."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from lvb_fast.models.prompt import Prompt
+from lvb_fast.video import Interpolation
+
+
+@dataclass(frozen=True)
+class Reply:
+    text: str
+    prompt_tokens: int | None = None
+    """The whole prompt as the model counts it, frames included; None if it does not say."""
+
+
+@dataclass(frozen=True)
+class Failure:
+    """One question got no answer. The run goes on."""
+
+    cause: str
+    prompt_tokens: int | None = None
+
+
+class ModelError(ValueError):
+    """No question can be answered, such as with a wrong name or key. The run stops."""
+
+
+class Model(ABC):
+    """Subclass this to share work between questions; otherwise a plain function will do."""
+
+    device: str = "cpu"
+    """Where the model wants its frames."""
+    interpolation: Interpolation = "bicubic"
+    """How to resize frames to `frame_size`."""
+    concurrency: int = 1
+    """How many threads may be inside `answer` at once, each with a video of its own."""
+
+    def frame_size(self, height: int, width: int, *, as_video: bool) -> tuple[int, int] | None:
+        """The (height, width) to which the model would itself resize such frames, if known."""
+        return None
+
+    @abstractmethod
+    def answer(self, prompts: Sequence[Prompt]) -> Iterator[Reply | Failure]:
+        """One result per prompt, in order. Neighbours with equal contexts may share work."""
