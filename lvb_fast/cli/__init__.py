@@ -1,0 +1,1 @@
+"""The `lvb-fast` command: one module for each subcommand."""

@@ -1,0 +1,68 @@
+"""Dispatch to a subcommand: a module here with `add_arguments(parser)` and `run(args)`."""
+
+import argparse
+import importlib
+import importlib.metadata
+import os
+import signal
+import sys
+from collections.abc import Sequence
+
+from lvb_fast.video import CudaError, VideoError
+
+COMMANDS = {
+    "demo": "generate a small dataset, and evaluate a small model on it",
+    "run": "evaluate a model at one or more frame counts",
+    "check": "find missing files, and size up a run, without a model",
+    "score": "print the accuracy of runs or lmms-eval logs",
+    "report": "write an HTML report, with charts and tables",
+    "submit": "write a test-split submission",
+    "sample": "write frames, an array or a contact sheet from one video",
+    "doctor": "describe the build, FFmpeg and GPUs",
+}
+
+# What a user's files, options or machine can cause. Anything else is a bug, and keeps its trace.
+_BAD_INPUT = (VideoError, CudaError, ValueError, IndexError, OSError, MemoryError, ImportError)
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run one command. Bad input gives one line and status 2; LVB_FAST_DEBUG=1 shows its trace."""
+    arguments = list(sys.argv[1:] if argv is None else argv)
+    args = _parser(arguments).parse_args(arguments)
+    try:
+        status: int = args.run_command(args)
+        sys.stdout.flush()
+    except KeyboardInterrupt:
+        print(f"lvb-fast {args.command}: interrupted", file=sys.stderr)
+        return 128 + signal.SIGINT
+    except BrokenPipeError:
+        # The reader, such as `head`, has left. Python would complain again when it exits.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 128 + signal.SIGPIPE
+    except _BAD_INPUT as error:
+        if os.environ.get("LVB_FAST_DEBUG"):
+            raise
+        print(f"lvb-fast {args.command}: {str(error) or repr(error)}", file=sys.stderr)
+        return 2
+    return status
+
+
+def _parser(arguments: Sequence[str]) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="lvb-fast", description="Sample long videos, and evaluate models on LongVideoBench."
+    )
+    version = importlib.metadata.version("lvb-fast")
+    parser.add_argument("--version", action="version", version=f"%(prog)s {version}")
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    for name, summary in COMMANDS.items():
+        command = commands.add_parser(name, help=summary, description=summary)
+        # Only the chosen command is imported, so that each starts quickly.
+        if arguments[:1] == [name]:
+            module = importlib.import_module(f"lvb_fast.cli.{name}")
+            module.add_arguments(command)
+            command.set_defaults(run_command=module.run)
+    return parser
+
+
+if __name__ == "__main__":
+    sys.exit(main())
