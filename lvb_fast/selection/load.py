@@ -1,0 +1,44 @@
+"""From what a user names to a selector."""
+
+import os
+from collections.abc import Sequence
+from typing import TypeAlias
+
+from lvb_fast.dataset import Question
+from lvb_fast.selection.function import FunctionSelector, RuleFunction
+from lvb_fast.selection.native import NativeSelector
+from lvb_fast.selection.published import PublishedSelector
+from lvb_fast.selection.query import DEFAULT_MODEL, QuerySelector
+from lvb_fast.selection.selector import SelectionError, Selector
+
+SelectionSpec: TypeAlias = str | os.PathLike[str] | Selector | RuleFunction
+
+SELECTION_HELP = (
+    "uniform, shots, query or query:SIGLIP_MODEL; a published selection, FILE.json, where "
+    "{frames} stands for each count; or your own function, FILE.py[:NAME] or MODULE:NAME"
+)
+
+
+def load_selector(
+    spec: SelectionSpec,
+    questions: Sequence[Question],
+    counts: Sequence[int],
+    *,
+    device: str = "cpu",
+) -> Selector:
+    """`questions` is the whole annotation file: some published selections go by position in it."""
+    if isinstance(spec, Selector):
+        return spec
+    if callable(spec):
+        return FunctionSelector(spec)
+    name = os.fspath(spec)
+    rule, _, model = name.partition(":")
+    if name in ("uniform", "shots"):
+        return NativeSelector(name, device)
+    if rule == "query":
+        return QuerySelector(model or DEFAULT_MODEL, device)
+    if name.lower().endswith(".json"):
+        return PublishedSelector(name, questions, counts)
+    if name.endswith(".py") or ":" in name:
+        return FunctionSelector(name)
+    raise SelectionError(f"the selection is {name!r}; it must be {SELECTION_HELP}")
