@@ -22,7 +22,7 @@ class FunctionModel(Model):
         except ModelError:
             raise
         except Exception as error:
-            return Failure(f"{type(error).__name__}: {error}")
+            return Failure.from_error(error)
         if not isinstance(result, str | Reply | Failure):
             raise ModelError(f"the model returned {result!r}; it must return a str or a Reply")
         return Reply(result) if isinstance(result, str) else result

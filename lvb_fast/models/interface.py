@@ -22,6 +22,10 @@ class Failure:
     cause: str
     prompt_tokens: int | None = None
 
+    @classmethod
+    def from_error(cls, error: Exception, prompt_tokens: int | None = None) -> "Failure":
+        return cls(f"{type(error).__name__}: {error}", prompt_tokens)
+
 
 class ModelError(ValueError):
     """No question can be answered, such as with a wrong name or key. The run stops."""

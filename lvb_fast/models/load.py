@@ -1,25 +1,40 @@
 """From what a user names to a model."""
 
-from typing import TypeAlias
+import importlib.util
+from pathlib import Path
+from typing import Any, TypeAlias
 
 from lvb_fast.models.chance import RandomModel
 from lvb_fast.models.function import FunctionModel, ModelFunction
-from lvb_fast.models.interface import Model
+from lvb_fast.models.interface import Model, ModelError
 from lvb_fast.models.options import ModelOptions
+from lvb_fast.selection.user_code import import_object
 
 ModelSpec: TypeAlias = str | Model | ModelFunction
 
 
 def load_model(spec: ModelSpec, options: ModelOptions | None = None) -> Model:
-    """`spec` is "random", "FILE.py:NAME", "MODULE:NAME", a transformers name or folder, the name
+    """`spec` is "random", a transformers name or folder, "FILE.py[:NAME]", "MODULE:NAME", the name
     of a served model (with `options.base_url`), a function or a `Model`."""
     options = options or ModelOptions()
-    if isinstance(spec, Model):
-        return spec
-    model = RandomModel(options) if spec == "random" else FunctionModel(spec)  # type: ignore[arg-type]
-    if options.device != "auto":
-        model.device = options.device
-    return model
+    if not isinstance(spec, str):
+        return _as_model(spec, options)
+    if options.base_url is not None:
+        _require_extra("openai", "openai")
+        from lvb_fast.models.served import ServedModel
+
+        return ServedModel(spec, options)
+    if spec == "random":
+        return _as_model(RandomModel(options), options)
+    if spec.endswith(".py"):
+        return _as_model(import_object(spec, "answer"), options)
+    place, _, name = spec.rpartition(":")
+    if place and not Path(spec).is_dir():
+        return _as_model(import_object(place, name), options)
+    _require_extra("hf", "torch", "torchvision", "transformers", "accelerate")
+    from lvb_fast.models.hf import load_checkpoint
+
+    return load_checkpoint(spec, options)
 
 
 def model_name(spec: ModelSpec) -> str:
@@ -27,3 +42,25 @@ def model_name(spec: ModelSpec) -> str:
     if isinstance(spec, str):
         return spec
     return getattr(spec, "__qualname__", type(spec).__qualname__)
+
+
+def _as_model(found: Any, options: ModelOptions) -> Model:
+    if isinstance(found, type):
+        try:
+            found = found(**options.extra)
+        except TypeError as error:
+            raise ModelError(f"cannot build {found.__name__}({options.extra}): {error}") from error
+    if not isinstance(found, Model) and not callable(found):
+        raise ModelError(f"{found!r} is not a model: give a function of a prompt, or a Model")
+    model = found if isinstance(found, Model) else FunctionModel(found)
+    if options.device != "auto":
+        model.device = options.device
+    return model
+
+
+def _require_extra(extra: str, *packages: str) -> None:
+    if missing := [name for name in packages if importlib.util.find_spec(name) is None]:
+        raise ImportError(
+            f"this model needs {', '.join(missing)}: "
+            f"run `pip install '.[{extra}]'` in the lvb_fast checkout"
+        )

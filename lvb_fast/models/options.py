@@ -5,7 +5,15 @@ from dataclasses import asdict, dataclass, field
 from typing import Any
 
 DTYPES = ("auto", "bfloat16", "float16", "float32")
-_ONLY_AFFECT_SPEED = ("device", "reuse_prefix", "base_url", "concurrency", "retries", "timeout")
+_FREE_TO_CHANGE = {
+    "device",
+    "reuse_prefix",
+    "context_length",
+    "base_url",
+    "concurrency",
+    "retries",
+    "timeout",
+}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -25,6 +33,8 @@ class ModelOptions:
     processor: dict[str, Any] = field(default_factory=dict)
     """Keywords for a transformers processor, such as {"do_image_splitting": True}."""
     reuse_prefix: bool = True
+    context_length: int | None = None
+    """The most tokens of prompt and reply together; by default, what the checkpoint declares."""
 
     base_url: str | None = None
     """An OpenAI-compatible server. Its key is read from OPENAI_API_KEY and is never an option."""
@@ -41,6 +51,7 @@ class ModelOptions:
             "dtype": (self.dtype in DTYPES, "one of " + ", ".join(DTYPES)),
             "extra": (isinstance(self.extra, dict), "a JSON object"),
             "processor": (isinstance(self.processor, dict), "a JSON object"),
+            "context_length": (self.context_length is None or self.context_length > 0, "above 0"),
             "concurrency": (self.concurrency >= 1, "at least 1"),
             "retries": (self.retries >= 0, "at least 0"),
             "timeout": (self.timeout > 0, "above 0"),
@@ -51,7 +62,8 @@ class ModelOptions:
 
     def affecting_answers(self) -> dict[str, Any]:
         """What a run records, and refuses to change on resuming."""
-        return {key: value for key, value in asdict(self).items() if key not in _ONLY_AFFECT_SPEED}
+        settings = {key: value for key, value in asdict(self).items() if key not in _FREE_TO_CHANGE}
+        return {**settings, "served": self.base_url is not None}
 
     def seed_for(self, question_id: str) -> int:
         """The same for a question whatever the order, the process or the other questions."""

@@ -38,6 +38,19 @@ class Clip:
     duration: float
     total_frames: int
 
+    def timeline(self) -> dict[str, Any]:
+        """Video metadata for transformers and vLLM, which time a frame at its index over fps.
+
+        It counts in milliseconds, so that times stay true where the frame rate varies.
+        """
+        ticks = [round(frame.seconds * 1000) for frame in self.frames]
+        return {
+            "fps": 1000,
+            "frames_indices": ticks,
+            "total_num_frames": max(round(self.duration * 1000), len(ticks)),
+            "duration": self.duration,
+        }
+
 
 Item: TypeAlias = str | Frame | Clip
 

@@ -1,0 +1,63 @@
+"""From a prompt's items to the parts of a chat message."""
+
+import base64
+import io
+import threading
+from collections.abc import Sequence
+from typing import Any
+from weakref import WeakKeyDictionary
+
+from lvb_fast.models.prompt import Clip, Frame, Item, join_lines
+
+_JPEG_QUALITY = 95
+
+
+class JpegCache:
+    """Encodes each frame once for all questions and counts, and forgets it with the frame."""
+
+    def __init__(self) -> None:
+        self._encoded: WeakKeyDictionary[Frame, str] = WeakKeyDictionary()
+        self._lock = threading.Lock()
+
+    def base64(self, frame: Frame) -> str:
+        with self._lock:
+            encoded = self._encoded.get(frame)
+        if encoded is None:
+            jpeg = io.BytesIO()
+            frame.pil().save(jpeg, "JPEG", quality=_JPEG_QUALITY)
+            encoded = base64.b64encode(jpeg.getbuffer()).decode("ascii")
+            with self._lock:
+                self._encoded[frame] = encoded
+        return encoded
+
+
+def message_content(items: Sequence[Item], jpegs: JpegCache) -> list[dict[str, Any]]:
+    return [_part(item, jpegs) for item in items]
+
+
+def clips_as_timed_images(items: Sequence[Item]) -> list[Item]:
+    """OpenAI's protocol has no video, so each frame is sent after its time."""
+    spread: list[Item] = []
+    for item in items:
+        if isinstance(item, Clip):
+            for frame in item.frames:
+                spread += [f"<{frame.seconds:.1f} seconds>", frame]
+        else:
+            spread.append(item)
+    return join_lines(spread)
+
+
+def vllm_video_fields(clip: Clip) -> dict[str, Any]:
+    """Without these, vLLM silently keeps the first 32 frames and times them at 1 fps."""
+    video = {**clip.timeline(), "num_frames": -1, "do_sample_frames": False}
+    return {"media_io_kwargs": {"video": video}}
+
+
+def _part(item: Item, jpegs: JpegCache) -> dict[str, Any]:
+    if isinstance(item, str):
+        return {"type": "text", "text": item}
+    if isinstance(item, Frame):
+        url = f"data:image/jpeg;base64,{jpegs.base64(item)}"
+        return {"type": "image_url", "image_url": {"url": url}}
+    url = f"data:video/jpeg;base64,{','.join(map(jpegs.base64, item.frames))}"
+    return {"type": "video_url", "video_url": {"url": url}}
