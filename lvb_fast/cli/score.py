@@ -1,0 +1,47 @@
+"""lvb-fast score"""
+
+import argparse
+import json
+
+from lvb_fast.scoring import format_scores, score
+
+
+def add_log_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "logs",
+        nargs="+",
+        metavar="DIR_OR_LOG",
+        help="a run's folder, an lmms-eval samples file, or a folder of either",
+    )
+    parser.add_argument(
+        "--annotations",
+        metavar="FILE",
+        help="take the questions and answers from this file, not from the logs",
+    )
+    parser.add_argument(
+        "--baseline",
+        type=int,
+        metavar="FRAMES",
+        help="compare each count with this one (default: with the count before it)",
+    )
+    parser.add_argument(
+        "--lmms-eval",
+        action="store_true",
+        help="show how lmms-eval would read the responses, and where it differs",
+    )
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_log_arguments(parser)
+    parser.add_argument("--json", action="store_true", help="print one object per configuration")
+
+
+def run(args: argparse.Namespace) -> int:
+    scores = score(
+        args.logs, annotations=args.annotations, baseline=args.baseline, lmms_eval=args.lmms_eval
+    )
+    if args.json:
+        print(json.dumps([entry.to_json() for entry in scores], indent=1))
+    else:
+        print(format_scores(scores))
+    return 0

@@ -1,0 +1,29 @@
+"""lvb-fast submit"""
+
+import argparse
+
+from lvb_fast.scoring import write_submission
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("log", metavar="DIR_OR_LOG", help="a finished run on the test split")
+    parser.add_argument(
+        "--out", default="submission.json", metavar="FILE", help="default: %(default)s"
+    )
+    parser.add_argument("--frames", type=int, help="which count, if the run has several")
+    parser.add_argument(
+        "--annotations", metavar="FILE", help="the questions that an lmms-eval log must cover"
+    )
+    parser.add_argument(
+        "--raw", action="store_true", help="write whole responses, not the letters read from them"
+    )
+
+
+def run(args: argparse.Namespace) -> int:
+    submission = write_submission(
+        args.log, args.out, frames=args.frames, annotations=args.annotations, raw=args.raw
+    )
+    print(f"Wrote {len(submission)} answers to {args.out}")
+    if empty := sum(not answer for answer in submission.values()):
+        print(f"{empty} responses chose no option; their answers are empty")
+    return 0

@@ -1,0 +1,72 @@
+"""Answers in one form, whichever tool logged them."""
+
+import functools
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal, TypeAlias
+
+from lvb_fast.dataset import QUESTION_ONLY, SUBTITLES_ONLY, Question
+from lvb_fast.run import Record, Timing
+from lvb_fast.scoring.answers import parse_answer
+
+Outcome: TypeAlias = Literal["correct", "wrong", "unparsed", "failed", "missing"]
+
+
+class ScoreError(ValueError):
+    """A log that cannot be read, or that cannot give what was asked of it."""
+
+
+@dataclass(frozen=True)
+class Answer:
+    question: Question
+    record: Record | None
+    """None if the run has not reached the question."""
+
+    @property
+    def response(self) -> str | None:
+        return self.record.response if self.record else None
+
+    @functools.cached_property
+    def letter(self) -> str | None:
+        if self.response is None:
+            return None
+        return parse_answer(self.response, self.question.candidates)
+
+    @functools.cached_property
+    def outcome(self) -> Outcome:
+        if self.response is None:
+            return "failed" if self.record else "missing"
+        if self.letter is None:
+            return "unparsed"
+        return "correct" if self.letter == self.question.answer else "wrong"
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Run:
+    name: str
+    path: Path
+    settings: dict[str, Any]
+    """What the log says about everything that affects answers."""
+    split_size: int | None
+    """How many questions the whole annotation file has, if known."""
+    timings: Sequence[Timing] = field(default=(), repr=False)
+
+
+@dataclass(frozen=True, eq=False)
+class Configuration:
+    """One run at one frame count, with an entry for every question that it was to answer."""
+
+    run: Run
+    frames: int | None
+    """None if the log does not say."""
+    answers: Sequence[Answer] = field(repr=False)
+
+    @property
+    def condition(self) -> str:
+        names = {None: "", QUESTION_ONLY: "question only", SUBTITLES_ONLY: "subtitles only"}
+        return names.get(self.frames, "1 frame" if self.frames == 1 else f"{self.frames} frames")
+
+    @property
+    def name(self) -> str:
+        return f"{self.run.name}, {self.condition}" if self.condition else self.run.name
