@@ -1,0 +1,27 @@
+"""lvb-fast report"""
+
+import argparse
+
+from lvb_fast.cli.score import add_log_arguments
+from lvb_fast.report import write_report
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_log_arguments(parser)
+    parser.add_argument(
+        "--out",
+        metavar="DIR",
+        help="the report's folder (default: report/, inside the run's folder if there is one run)",
+    )
+
+
+def run(args: argparse.Namespace) -> int:
+    page = write_report(
+        args.logs,
+        args.out,
+        annotations=args.annotations,
+        baseline=args.baseline,
+        lmms_eval=args.lmms_eval,
+    )
+    print(f"Wrote {page}, with PNG, CSV and Markdown beside it")
+    return 0
