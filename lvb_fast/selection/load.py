@@ -20,11 +20,7 @@ SELECTION_HELP = (
 
 
 def load_selector(
-    spec: SelectionSpec,
-    questions: Sequence[Question],
-    counts: Sequence[int],
-    *,
-    device: str = "cpu",
+    spec: SelectionSpec, questions: Sequence[Question], counts: Sequence[int]
 ) -> Selector:
     """`questions` is the whole annotation file: some published selections go by position in it."""
     if isinstance(spec, Selector):
@@ -34,9 +30,9 @@ def load_selector(
     name = os.fspath(spec)
     rule, _, model = name.partition(":")
     if name in ("uniform", "shots"):
-        return NativeSelector(name, device)
+        return NativeSelector(name)
     if rule == "query":
-        return QuerySelector(model or DEFAULT_MODEL, device)
+        return QuerySelector(model or DEFAULT_MODEL)
     if name.lower().endswith(".json"):
         return PublishedSelector(name, questions, counts)
     if name.endswith(".py") or ":" in name:

@@ -9,11 +9,10 @@ from lvb_fast.video import Video
 class NativeSelector(Selector):
     per_question = False
 
-    def __init__(self, rule: str, device: str) -> None:
+    def __init__(self, rule: str) -> None:
         self.identity = rule
-        self._device = device
 
     def select(
         self, video: Video, queries: Sequence[Query], counts: Sequence[int]
     ) -> list[dict[int, list[int]]]:
-        return [{n: video.select(n, rule=self.identity, device=self._device) for n in counts}]
+        return [{n: video.select(n, rule=self.identity, device=self.device) for n in counts}]

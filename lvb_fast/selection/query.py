@@ -12,7 +12,7 @@ import numpy.typing as npt
 from lvb_fast.dataset import Cue
 from lvb_fast.selection.quotes import Transcript, without_quotations
 from lvb_fast.selection.selector import Query, Selector
-from lvb_fast.selection.siglip import Embeddings, load_siglip
+from lvb_fast.selection.siglip import Embeddings, check_siglip, load_siglip
 from lvb_fast.video import Video
 
 DEFAULT_MODEL = "google/siglip-base-patch16-224"
@@ -29,15 +29,15 @@ class QuerySelector(Selector):
 
     per_question = True
 
-    def __init__(self, model: str, device: str) -> None:
+    def __init__(self, model: str) -> None:
         self.identity = f"query:{model}"
-        self._model, self._device = model, device
-        load_siglip(model, device)  # A wrong name stops the run here, not at each video.
+        self._model = model
+        check_siglip(model)  # A wrong name stops the run here, not at each video.
 
     def select(
         self, video: Video, queries: Sequence[Query], counts: Sequence[int]
     ) -> list[dict[int, list[int]]]:
-        siglip = load_siglip(self._model, self._device)
+        siglip = load_siglip(self._model, self.device)
         candidates = _cheap_candidates(video)
         looks = siglip.embed_frames(video, candidates)
         transcript = Transcript([c for c in queries[0].cues if 0 <= _moment(c) <= video.duration])

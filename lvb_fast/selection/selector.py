@@ -31,6 +31,8 @@ class Selector(ABC):
     """What a run's log calls the rule. It changes when the rule's file does."""
     per_question: bool
     """False if all the questions on a video get the same frames."""
+    device: str = "cpu"
+    """Where to decode and score. A worker sets it once it knows its GPU."""
 
     def choose(
         self,
@@ -58,7 +60,11 @@ class Selector(ABC):
     def select(
         self, video: Video, queries: Sequence[Query], counts: Sequence[int]
     ) -> list[dict[int, list[int]]]:
-        """For each query, at most `count` frame numbers for each count."""
+        """For each query, at most `count` frame numbers for each count.
+
+        The frames of one query and count must not depend on the others asked for: a resumed run
+        asks only for what it lacks.
+        """
 
 
 def digest(data: bytes) -> str:

@@ -1,6 +1,7 @@
 """SigLIP embeddings of frames and phrases."""
 
 import functools
+import importlib.util
 from collections.abc import Sequence
 from typing import Any, TypeAlias
 
@@ -20,8 +21,6 @@ class Siglip:
         import torch
         import transformers
 
-        if transformers.AutoConfig.from_pretrained(name).model_type != "siglip":
-            raise SelectionError(f"{name} is not a fixed-resolution SigLIP model")
         self._device = device
         dtype = torch.float32 if device == "cpu" else torch.float16
         self._model = transformers.AutoModel.from_pretrained(name, dtype=dtype).to(device).eval()
@@ -58,6 +57,17 @@ def _embed(tower: Any, inputs: Any) -> Embeddings:
         features = tower(inputs).pooler_output.float()
         rows: Embeddings = torch.nn.functional.normalize(features, dim=-1).cpu().numpy()
     return rows
+
+
+def check_siglip(name: str) -> None:
+    """Fails for a missing package or a wrong name, without loading any weights."""
+    for package in ("torch", "transformers", "sentencepiece"):
+        if not importlib.util.find_spec(package):
+            raise SelectionError(f"the query rule needs {package}: install lvb-fast's `hf` extra")
+    import transformers
+
+    if transformers.AutoConfig.from_pretrained(name).model_type != "siglip":
+        raise SelectionError(f"{name} is not a fixed-resolution SigLIP model")
 
 
 @functools.lru_cache(maxsize=1)
