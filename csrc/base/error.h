@@ -1,0 +1,50 @@
+// Failures that reach the caller. Bad arguments are std::invalid_argument or std::out_of_range,
+// and our own bugs are std::logic_error.
+#pragma once
+
+#include <atomic>
+#include <sstream>
+#include <stdexcept>
+#include <string>
+
+namespace lvb {
+
+// The file is at fault. Inner layers give the cause; the entry points add the file's name.
+struct VideoError : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+struct CudaError : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+struct OutOfMemory : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+struct Cancelled : std::exception {};
+
+// Lets one thread end the work of others.
+class StopFlag {
+ public:
+  void set() { stopped_ = true; }
+  bool is_set() const { return stopped_; }
+  void check() const {
+    if (stopped_) throw Cancelled();
+  }
+
+ private:
+  std::atomic<bool> stopped_{false};
+};
+
+template <class... Parts>
+std::string message(const Parts&... parts) {
+  std::ostringstream text;
+  text.imbue(std::locale::classic());
+  (text << ... << parts);
+  return text.str();
+}
+
+inline std::string mebibytes(uint64_t bytes) { return message((bytes + (1 << 19)) >> 20, " MiB"); }
+
+}  // namespace lvb

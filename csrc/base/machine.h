@@ -1,0 +1,11 @@
+// What this process may use, once affinity masks and container limits are counted.
+#pragma once
+
+#include <cstdint>
+
+namespace lvb {
+
+int usable_cores();
+uint64_t usable_memory();
+
+}  // namespace lvb

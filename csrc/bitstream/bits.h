@@ -1,0 +1,96 @@
+// Bounds-checked readers for untrusted headers.
+#pragma once
+
+#include <cstdint>
+#include <exception>
+#include <string_view>
+
+namespace lvb {
+
+// A header ended early or broke a limit of its standard.
+struct Malformed : std::exception {};
+
+inline void require(bool condition) {
+  if (!condition) throw Malformed();
+}
+
+inline uint8_t byte_at(std::string_view bytes, size_t position) {
+  require(position < bytes.size());
+  return static_cast<uint8_t>(bytes[position]);
+}
+
+inline uint64_t big_endian(std::string_view bytes, size_t position, int count) {
+  require(position + count <= bytes.size());
+  uint64_t value = 0;
+  for (int i = 0; i < count; ++i) value = value << 8 | static_cast<uint8_t>(bytes[position + i]);
+  return value;
+}
+
+// The bits needed to tell `count` values apart.
+inline int ceil_log2(uint32_t count) { return count > 1 ? 32 - __builtin_clz(count - 1) : 0; }
+
+class BitReader {
+ public:
+  // H.264 and HEVC follow each pair of zero bytes with an escape byte that is not data.
+  enum class Escapes { none, nal };
+
+  explicit BitReader(std::string_view bytes, Escapes escapes = Escapes::none)
+      : bytes_(bytes), escapes_(escapes) {}
+
+  bool flag() {
+    if (bits_left_ == 0) load_byte();
+    return current_ >> --bits_left_ & 1;
+  }
+
+  uint32_t bits(int count) {
+    uint32_t value = 0;
+    while (count-- > 0) value = value << 1 | flag();
+    return value;
+  }
+
+  void skip(uint64_t count) {
+    while (count-- > 0) flag();
+  }
+
+  uint32_t golomb() {
+    int zeros = 0;
+    while (!flag()) require(++zeros < 32);
+    return (1u << zeros) - 1 + bits(zeros);
+  }
+
+  int golomb_up_to(int limit) {
+    uint32_t value = golomb();
+    require(value <= static_cast<uint32_t>(limit));
+    return static_cast<int>(value);
+  }
+
+  int64_t signed_golomb() {
+    int64_t code = golomb();
+    return code & 1 ? (code + 1) / 2 : -code / 2;
+  }
+
+  void skip_golombs(int count) {
+    while (count-- > 0) golomb();
+  }
+
+  size_t bytes_left() const { return bytes_.size() - position_; }
+
+ private:
+  void load_byte() {
+    current_ = byte_at(bytes_, position_++);
+    if (escapes_ == Escapes::nal && zero_bytes_ >= 2 && current_ == 3) {
+      zero_bytes_ = 0;
+      current_ = byte_at(bytes_, position_++);
+    }
+    zero_bytes_ = current_ == 0 ? zero_bytes_ + 1 : 0;
+    bits_left_ = 8;
+  }
+
+  std::string_view bytes_;
+  Escapes escapes_;
+  size_t position_ = 0, zero_bytes_ = 0;
+  uint8_t current_ = 0;
+  int bits_left_ = 0;
+};
+
+}  // namespace lvb

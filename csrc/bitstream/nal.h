@@ -1,0 +1,82 @@
+// How H.264 and HEVC pack their units: behind a length, or behind a start code.
+#pragma once
+
+#include <cstring>
+#include <string>
+
+#include "bitstream/bits.h"
+
+namespace lvb {
+
+// The position just past the next 00 00 01, or npos.
+inline size_t after_start_code(std::string_view bytes, size_t from) {
+  for (size_t one = from + 2; (one = bytes.find('\1', one)) != bytes.npos; ++one) {
+    if (bytes[one - 1] == 0 && bytes[one - 2] == 0) return one + 1;
+  }
+  return bytes.npos;
+}
+
+class NalFraming {
+ public:
+  NalFraming() = default;
+  // Extradata that starts with 1 is an avcC or hvcC record, which gives the length's size.
+  NalFraming(std::string_view codec, std::string_view extradata) {
+    size_t position = codec == "h264" ? 4 : 21;
+    if (extradata.size() > position && extradata[0] == 1) {
+      length_bytes_ = (extradata[position] & 3) + 1;
+    }
+  }
+
+  bool has_lengths() const { return length_bytes_ > 0; }
+
+  // Calls visit(unit, whole). A unit that runs past the end is visited, then reported.
+  template <class Visit>
+  void for_each(std::string_view bytes, Visit visit) const {
+    if (has_lengths()) {
+      while (bytes.size() > static_cast<size_t>(length_bytes_)) {
+        size_t length = big_endian(bytes, 0, length_bytes_);
+        bytes.remove_prefix(length_bytes_);
+        if (length > 0) visit(bytes.substr(0, length), length <= bytes.size());
+        require(length <= bytes.size());
+        bytes.remove_prefix(length);
+      }
+      return;
+    }
+    for (size_t start = after_start_code(bytes, 0), next; start < bytes.size(); start = next) {
+      next = after_start_code(bytes, start);
+      size_t end = next == bytes.npos ? bytes.size() : next - 3;
+      while (end > start && bytes[end - 1] == 0) --end;
+      if (end > start) visit(bytes.substr(start, end - start), true);
+    }
+  }
+
+  std::string frame(std::string_view unit) const {
+    std::string framed = has_lengths() ? "" : std::string("\0\0\0\1", 4);
+    for (int i = length_bytes_ - 1; i >= 0; --i) framed += static_cast<char>(unit.size() >> 8 * i);
+    return framed.append(unit);
+  }
+
+ private:
+  int length_bytes_ = 0;
+};
+
+// Visits `count` units, each behind a 16-bit length, in an avcC or hvcC record.
+template <class Visit>
+void for_each_stored_unit(std::string_view record, size_t& position, int count, Visit visit) {
+  while (count-- > 0) {
+    size_t length = big_endian(record, position, 2);
+    require(length > 0 && position + 2 + length <= record.size());
+    visit(record.substr(position + 2, length));
+    position += 2 + length;
+  }
+}
+
+// Recovers a count from its low bits, as the value nearest to `previous`.
+inline int64_t unwrap_count(int64_t low, int bits, int64_t previous) {
+  int64_t range = int64_t{1} << bits, previous_low = previous & (range - 1);
+  int64_t count = previous - previous_low + low;
+  if (previous_low - low >= range / 2) return count + range;
+  return low - previous_low > range / 2 ? count - range : count;
+}
+
+}  // namespace lvb

@@ -1,0 +1,109 @@
+// Reads picture headers, and never picture data, to learn where decoding can start, in what
+// order pictures are shown, and which earlier pictures each one needs.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace lvb {
+
+// Parameter sets, framed like the stream's packets, that a decoder needs before an entry point.
+using Headers = std::shared_ptr<const std::string>;
+
+enum class EntryKind : uint8_t {
+  none,
+  closed,  // Nothing after it refers to anything before it.
+  open,    // Exact for pictures shown after it; those shown before it may look further back.
+};
+
+// In `Picture::needs`, a reference that the stream does not hold.
+constexpr int kMissingPicture = -1;
+
+// One coded picture. Pictures are numbered from 0 in the order that a Parser meets them.
+struct Picture {
+  int packet = 0;
+  uint32_t offset = 0, size = 0;  // Its bytes within the packet.
+  std::vector<int> needs;
+  EntryKind entry = EntryKind::none;
+  Headers headers;   // Set on entry points.
+  size_t setup = 0;  // Likewise: equal where a decoder is set up in the same way.
+  bool shown = true;
+  bool damaged = false;
+  bool second_field = false;     // Completes the picture before it.
+  bool changes_headers = false;  // Later pictures may need its parameter sets.
+  std::optional<int> repeats;    // It codes nothing, and shows this earlier picture.
+
+  // Rises with display order.
+  int64_t order = 0;
+  // HEVC sends only the low bits of `order`, and infers the rest from the last decoded anchor,
+  // which must be nearer than `order_reach`. Zero means that no anchor is involved.
+  int order_reach = 0;
+  bool anchors_order = false;
+};
+
+struct PictureFormat {
+  int width = 0, height = 0, bit_depth = 8;
+  bool is_420 = true;
+};
+
+class Parser {
+ public:
+  virtual ~Parser() = default;
+
+  // Takes parameter sets as a container stores them.
+  void configure(std::string_view extradata);
+  // Takes the `headers` of the entry point at which parsing will start.
+  void resume(const Headers& headers);
+
+  // Appends at least one picture. Bad data gives a damaged picture and never an exception.
+  // `bytes` may be just the start of a packet, which is enough to recognise an entry point.
+  void parse(int packet, std::string_view bytes, std::vector<Picture>& pictures);
+
+  const Headers& headers();
+
+  // As of the last entry point, where the headers settle it.
+  const std::optional<PictureFormat>& format() const { return format_; }
+  // True once headers alone cannot tell which frames FFmpeg shows.
+  bool irregular() const { return irregular_; }
+
+ protected:
+  virtual std::string_view setup_bytes() { return *headers(); }
+  virtual void read_extradata(std::string_view) {}
+  virtual void read_packet(std::string_view bytes) = 0;
+
+  // Starts the packet's next picture, which covers the rest of the packet until another starts.
+  Picture& add_picture(size_t offset = 0);
+  int current_number() const { return next_number_ - 1; }
+  // Sets the picture's order from a count that restarts at closed entry points.
+  void set_order(Picture& picture, int64_t count, bool restarts);
+  // Headers are joined in key order. Returns whether this one is news.
+  bool store_header(int key, std::string framed);
+  void forget_header(int key);
+
+  std::optional<PictureFormat> format_;
+  bool irregular_ = false;
+  // The pictures whose headers were unreadable count as references of all that follow.
+  std::optional<int> last_unreadable_;
+
+ private:
+  std::vector<Picture> current_;
+  size_t packet_size_ = 0;
+  int next_number_ = 0;
+  int64_t order_base_ = 0, highest_order_ = -1;
+  std::map<int, std::string> stored_headers_;
+  Headers joined_headers_;
+};
+
+// `codec` is FFmpeg's name for it.
+std::unique_ptr<Parser> make_parser(std::string_view codec, bool intra_only,
+                                    std::string_view extradata);
+
+// Whether showing two consecutive pictures in the given order would defy their headers.
+bool contradicts_order(const Picture& first, const Picture& second, bool first_is_shown_earlier);
+
+}  // namespace lvb

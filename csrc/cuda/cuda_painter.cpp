@@ -1,0 +1,106 @@
+#include "cuda/cuda_painter.h"
+
+#include <cstring>
+
+namespace lvb {
+
+CudaPainter::CudaPainter(const Gpu& gpu) : gpu_(gpu) {
+  check_cuda(nv::cuStreamCreate(&stream_, nv::kStreamNonBlocking), "creating a stream");
+}
+
+CudaPainter::~CudaPainter() { nv::cuStreamDestroy_v2(stream_); }
+
+Image CudaPainter::upload(const Image& image) {
+  bool rgb = image.layout == Layout::rgb;
+  size_t row_bytes = image.width * (rgb ? 3 : image.layout == Layout::yuv16 ? 2 : 1);
+  size_t luma_bytes = row_bytes * image.height, bytes = rgb ? luma_bytes : luma_bytes * 3 / 2;
+  uint8_t *staged = room(staged_, bytes, true), *next = staged, *device = room(uploaded_, bytes);
+  auto stage = [&](const uint8_t* plane, ptrdiff_t pitch, int divisor) {
+    const uint8_t* on_device = device + (next - staged);
+    for (int y = 0; y < image.height / divisor; ++y, next += row_bytes / divisor) {
+      std::memcpy(next, plane + y * pitch, row_bytes / divisor);
+    }
+    return on_device;
+  };
+  Image uploaded = image;
+  uploaded.luma = stage(image.luma, image.luma_pitch, 1);
+  uploaded.luma_pitch = row_bytes;
+  if (!rgb) {
+    uploaded.u = stage(image.u, image.chroma_pitch, 2);
+    uploaded.v = stage(image.v, image.chroma_pitch, 2);
+    uploaded.chroma_pitch = row_bytes / 2;
+  }
+  check_cuda(nv::cuMemcpyHtoDAsync_v2(device, staged, bytes, stream_), "uploading a frame");
+  return uploaded;
+}
+
+void CudaPainter::paint(const Image& image, const std::shared_ptr<const Recipe>& recipe,
+                        uint8_t* frame) {
+  load_tables(recipe);
+  auto [height, width] = recipe->size;
+  bool goes_down = down_.records;
+  PaintPass pass = {image,
+                    recipe->orientation,
+                    goes_down ? down_ : across_,
+                    goes_down,
+                    width,
+                    height,
+                    frame,
+                    bytes_of(recipe->dtype),
+                    levels_};
+  if (goes_down && across_.records) {
+    int rows = recipe->upright.height;
+    uint8_t* narrowed = room(narrowed_, size_t{3} * width * rows);
+    gpu_.launch(
+        PaintPass{image, recipe->orientation, across_, false, width, rows, narrowed, 1, nullptr},
+        stream_);
+    pass.image = rgb_image(narrowed, width, rows, 3 * width);
+    pass.orientation = {};
+  }
+  gpu_.launch(pass, stream_);
+}
+
+void CudaPainter::copy(const uint8_t* frame, uint8_t* destination, size_t bytes) {
+  check_cuda(nv::cuMemcpyDtoDAsync_v2(destination, frame, bytes, stream_), "copying a frame");
+}
+
+void CudaPainter::finish() { check_cuda(nv::cuStreamSynchronize(stream_), "painting a frame"); }
+
+void CudaPainter::download(const uint8_t* memory, void* host, size_t bytes) {
+  check_cuda(nv::cuMemcpyDtoHAsync_v2(host, memory, bytes, stream_), "copying to the host");
+  finish();
+}
+
+size_t CudaPainter::bytes() const {
+  constexpr size_t kStreamBytes = 1 << 20;
+  return kStreamBytes + staged_.bytes + uploaded_.bytes + narrowed_.bytes + tables_.bytes;
+}
+
+uint8_t* CudaPainter::room(Scratch& scratch, size_t bytes, bool pinned) {
+  if (scratch.bytes < bytes) {
+    scratch = {};
+    scratch = {pinned ? gpu_.allocate_pinned(bytes) : gpu_.allocate(bytes), bytes};
+  }
+  return scratch.memory.get();
+}
+
+void CudaPainter::load_tables(const std::shared_ptr<const Recipe>& recipe) {
+  if (recipe == loaded_recipe_) return;
+  finish();  // The last recipe's tables may still be on their way from the host.
+  loaded_recipe_ = nullptr;
+  uint8_t* next = room(tables_, 4 * (recipe->across.records.size() + recipe->down.records.size() +
+                                     recipe->levels.size()));
+  auto load = [&](const auto& table) -> decltype(table.data()) {
+    if (table.empty()) return nullptr;
+    size_t bytes = 4 * table.size();
+    check_cuda(nv::cuMemcpyHtoDAsync_v2(next, table.data(), bytes, stream_), "uploading a table");
+    next += bytes;
+    return reinterpret_cast<decltype(table.data())>(next - bytes);
+  };
+  across_ = {load(recipe->across.records), recipe->across.stride};
+  down_ = {load(recipe->down.records), recipe->down.stride};
+  levels_ = load(recipe->levels);
+  loaded_recipe_ = recipe;
+}
+
+}  // namespace lvb

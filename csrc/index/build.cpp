@@ -1,0 +1,92 @@
+#include <cstdlib>
+#include <cstring>
+
+#include "index/draft.h"
+
+namespace lvb {
+namespace {
+
+// The matrix maps stored (x, y) to shown (m0 x + m3 y, m1 x + m4 y). Odd angles take the nearest
+// quarter turn.
+Orientation orientation_of(const av::CodecParameters& parameters) {
+  for (int i = 0; i < parameters.nb_coded_side_data; ++i) {
+    const av::SideData& side = parameters.coded_side_data[i];
+    int32_t m[9];
+    if (side.type != av::kSideDisplayMatrix || side.size < sizeof m) continue;
+    std::memcpy(m, side.data, sizeof m);
+    if (std::llabs(m[1]) > std::llabs(m[0])) return {true, m[1] < 0, m[3] < 0};
+    return {false, m[0] < 0, m[4] < 0};
+  }
+  return {};
+}
+
+void describe_stream(Index& index, const av::Stream& stream) {
+  index.parameters = av::own(av::avcodec_parameters_alloc());
+  if (av::avcodec_parameters_copy(index.parameters.get(), stream.codecpar) < 0) {
+    throw std::bad_alloc();
+  }
+  const av::CodecDescriptor* codec = av::avcodec_descriptor_get(stream.codecpar->codec_id);
+  if (!codec) throw VideoError("its video codec is unknown");
+  index.codec = codec->name;
+  index.intra_only = codec->props & av::kIntraOnly;
+  index.orientation = orientation_of(*stream.codecpar);
+}
+
+// Where container and headers differ, FFmpeg has rules of its own, so we ask it.
+bool headers_settle_size(const Index& index) {
+  return index.format && index.format->width == index.parameters->width &&
+         index.format->height == index.parameters->height;
+}
+
+void fill(Index& index, const StopFlag& stop) {
+  Demuxer demuxer(*index.source, stop);
+  av::Stream& stream = demuxer.choose_video_stream();
+  describe_stream(index, stream);
+  std::optional<Draft> draft;
+  if (demuxer.format() == "mov") draft = read_table(index, stream, stop);
+  index.from_table = draft.has_value();
+  if (!draft) draft = scan_packets(index, demuxer);
+  if (index.packets.empty()) throw VideoError("its video stream holds no frames");
+
+  if (draft->starts_clean && !draft->irregular && headers_settle_size(index)) {
+    index.stored_width = index.format->width;
+    index.stored_height = index.format->height;
+  } else {
+    observe_decoder(index, *draft, stop);
+  }
+  if (std::min(index.stored_width, index.stored_height) < 1 ||
+      std::max(index.stored_width, index.stored_height) > kMaxSide) {
+    throw VideoError(message("its frames are ", index.stored_width, "x", index.stored_height,
+                             "; each side must be 1 to ", kMaxSide));
+  }
+  lay_out_timeline(index, *draft, stream);
+}
+
+}  // namespace
+
+void note_entry(Index& index, Draft& draft, const Picture& picture, Parser& parser) {
+  if (picture.entry == EntryKind::none) {
+    if (index.entries.empty()) index.entries.push_back({0, parser.headers()});
+    return;
+  }
+  if (draft.first_true_entry < 0) {
+    draft.first_true_entry = picture.packet;
+    draft.starts_clean = picture.packet == 0 && picture.entry == EntryKind::closed;
+    index.format = parser.format();
+  }
+  index.entries.push_back({picture.packet, picture.headers});
+}
+
+std::shared_ptr<const Index> build_index(std::shared_ptr<const Source> source,
+                                         const StopFlag& stop) {
+  auto index = std::make_shared<Index>();
+  index->source = std::move(source);
+  try {
+    fill(*index, stop);
+  } catch (const VideoError& error) {
+    throw VideoError(message(index->source->name(), ": ", error.what()));
+  }
+  return index;
+}
+
+}  // namespace lvb

@@ -1,0 +1,76 @@
+#include <algorithm>
+
+#include "index/draft.h"
+
+namespace lvb {
+namespace {
+
+constexpr double kFpsWithoutTimes = 25;
+
+size_t count_faults(const std::vector<int64_t>& times) {
+  size_t faults = 0;
+  for (size_t i = 1; i < times.size(); ++i) {
+    faults += times[i] == av::kNoTimestamp || times[i] <= times[i - 1];
+  }
+  return faults;
+}
+
+// Where presentation times are missing or scrambled, the n-th frame takes the n-th decode time.
+std::vector<int64_t> frame_times(const Index& index, const Draft& draft) {
+  std::vector<int64_t> presented(index.frames.size()), decoded;
+  std::transform(index.frames.begin(), index.frames.end(), presented.begin(),
+                 [&](int32_t packet) { return draft.pts[packet]; });
+  for (size_t packet = 0; packet < draft.dts.size(); ++packet) {
+    if (index.packets[packet].rank < 0 || draft.hidden[packet]) continue;
+    decoded.push_back(draft.dts[packet] != av::kNoTimestamp ? draft.dts[packet]
+                                                            : draft.pts[packet]);
+  }
+  return decoded.empty() || count_faults(presented) <= count_faults(decoded) ? presented : decoded;
+}
+
+// A frame whose time is missing or goes back follows the one before it by one `period`.
+void fill_seconds(Index& index, const std::vector<int64_t>& times, double tick, double period) {
+  index.seconds.resize(times.size());
+  size_t anchor = 0;
+  for (size_t i = 1; i < times.size(); ++i) {
+    bool known = times[i] != av::kNoTimestamp, anchored = times[anchor] != av::kNoTimestamp;
+    double time = index.seconds[anchor] + (static_cast<double>(times[i]) - times[anchor]) * tick;
+    if (known && anchored && time > index.seconds[i - 1]) {
+      index.seconds[i] = time;
+    } else {
+      index.seconds[i] = index.seconds[i - 1] + period;
+      if (known &&
+          !(anchored && times[i] > times[anchor] && time > index.seconds[i] - 4 * period)) {
+        anchor = i;
+      }
+    }
+  }
+}
+
+double ratio(av::Rational value) {
+  return value.num > 0 && value.den > 0 ? static_cast<double>(value.num) / value.den : 0;
+}
+
+}  // namespace
+
+void lay_out_timeline(Index& index, const Draft& draft, const av::Stream& stream) {
+  index.frames.reserve(draft.display.size());
+  for (size_t rank = 0; rank < draft.display.size(); ++rank) {
+    int32_t packet = draft.display[rank];
+    index.packets[packet].rank = static_cast<int32_t>(rank);
+    if (!draft.hidden[packet]) index.frames.push_back(packet);
+  }
+  if (index.frames.empty()) throw VideoError("its video stream shows no frames");
+
+  double tick = ratio(stream.time_base), stated_fps = ratio(stream.avg_frame_rate);
+  double last_period = draft.last_duration * tick;
+  double period = stated_fps > 0    ? 1 / stated_fps
+                  : last_period > 0 ? last_period
+                                    : 1 / kFpsWithoutTimes;
+  fill_seconds(index, frame_times(index, draft), tick, period);
+  double span = index.seconds.back();
+  index.fps = stated_fps > 0 ? stated_fps : span > 0 ? (index.length() - 1) / span : 1 / period;
+  index.duration = span + (last_period > 0 ? last_period : 1 / index.fps);
+}
+
+}  // namespace lvb

@@ -1,0 +1,21 @@
+#pragma once
+
+#include "pixels/recipe.h"
+
+namespace lvb {
+
+// Follows a recipe on the CPU.
+class HostPainter : public Painter {
+ public:
+  void paint(const Image& image, const std::shared_ptr<const Recipe>& recipe,
+             uint8_t* frame) override;
+  void copy(const uint8_t* frame, uint8_t* destination, size_t bytes) override;
+
+ private:
+  Image turn_upright(const Image& image, const Recipe& recipe);
+  void resample_across(const Image& image, const Recipe& recipe, ptrdiff_t pitch);
+
+  std::vector<uint8_t> upright_, strip_, columns_, blended_, narrowed_, row_;
+};
+
+}  // namespace lvb

@@ -1,0 +1,77 @@
+// How to turn a decoded picture into one frame of an output, worked out once per request.
+#pragma once
+
+#include <array>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/orientation.h"
+#include "pixels/arithmetic.h"
+
+namespace lvb {
+
+enum class Interpolation { bicubic, bilinear };
+// uint8 frames are H x W x 3; the others are normalised, and 3 x H x W.
+enum class Dtype { uint8, float16, bfloat16, float32 };
+
+Interpolation parse_interpolation(const std::string& name);
+Dtype parse_dtype(const std::string& name);
+const char* name_of(Dtype dtype);
+inline int bytes_of(Dtype dtype) {
+  return dtype == Dtype::uint8 ? 1 : dtype == Dtype::float32 ? 4 : 2;
+}
+
+struct Size {
+  int height, width;
+
+  bool operator==(const Size& other) const {
+    return height == other.height && width == other.width;
+  }
+};
+
+struct PixelFormat {
+  std::optional<Size> size;  // The video's own, if absent.
+  Interpolation interpolation = Interpolation::bicubic;
+  Dtype dtype = Dtype::uint8;
+  std::array<float, 3> mean = {0, 0, 0}, deviation = {1, 1, 1};
+
+  bool operator==(const PixelFormat& other) const;
+};
+
+// Empty if the axis keeps its length.
+struct Filter {
+  std::vector<int32_t> records;
+  int stride = 0;
+
+  Taps taps() const { return {records.data(), stride}; }
+};
+
+// Rotate, convert colour, resample across, resample down, normalise: in that order.
+struct Recipe {
+  Recipe(Size stored, Orientation orientation, const PixelFormat& format);
+
+  size_t frame_bytes() const { return size_t{3} * size.height * size.width * bytes_of(dtype); }
+
+  Orientation orientation;
+  Size upright, size;
+  Dtype dtype;
+  Filter across, down;
+  // For floats: the bits of each channel's 256 normalised levels.
+  std::vector<uint32_t> levels;
+};
+
+// Writes frames into one device's memory. Each worker has its own.
+class Painter {
+ public:
+  virtual ~Painter() = default;
+
+  virtual void paint(const Image& image, const std::shared_ptr<const Recipe>& recipe,
+                     uint8_t* frame) = 0;
+  virtual void copy(const uint8_t* frame, uint8_t* destination, size_t bytes) = 0;
+  // Returns once every write has finished and the image is no longer being read.
+  virtual void finish() {}
+};
+
+}  // namespace lvb

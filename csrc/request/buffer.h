@@ -1,0 +1,26 @@
+#pragma once
+
+#include <array>
+#include <memory>
+#include <optional>
+
+#include "pixels/recipe.h"
+
+namespace lvb {
+
+// A dense array of frames in host or GPU memory. Copies share the memory.
+struct Buffer {
+  static Buffer allocate(const std::array<int64_t, 4>& shape, Dtype dtype,
+                         std::optional<int> cuda_ordinal);
+
+  size_t bytes() const { return shape[0] * shape[1] * shape[2] * shape[3] * bytes_of(dtype); }
+  // This buffer if it is on the host; else a copy.
+  Buffer on_host() const;
+
+  std::shared_ptr<uint8_t> memory;
+  std::array<int64_t, 4> shape;
+  Dtype dtype;
+  std::optional<int> cuda_ordinal;
+};
+
+}  // namespace lvb

@@ -1,0 +1,145 @@
+#include "request/outputs.h"
+
+#include <algorithm>
+
+#include "base/machine.h"
+
+namespace lvb {
+namespace {
+
+// Smaller requests skip the look-up of memory limits.
+constexpr double kSurelyAvailableBytes = 64 << 20;
+
+}  // namespace
+
+Outputs::Outputs(const Index& index, const std::vector<Output>& outputs,
+                 std::optional<int> cuda_ordinal, std::optional<size_t> ahead)
+    : cuda_ordinal_(cuda_ordinal), ahead_(ahead.value_or(outputs.size())) {
+  for (uint32_t number = 0; number < outputs.size(); ++number) {
+    const auto& [frames, format] = outputs[number];
+    bool as_before = number > 0 && format == outputs[number - 1].format;
+    auto recipe =
+        as_before ? states_.back().recipe
+                  : std::make_shared<const Recipe>(Size{index.stored_height, index.stored_width},
+                                                   index.orientation, format);
+    states_.push_back({std::move(recipe), frames.size(), frames.size(), {}, {}});
+    for (uint32_t slot = 0; slot < frames.size(); ++slot) {
+      index.check_frame(frames[slot]);
+      places_.push_back({frames[slot], number, slot});
+    }
+  }
+  std::stable_sort(places_.begin(), places_.end(),
+                   [](const Place& a, const Place& b) { return a.frame < b.frame; });
+  if (!cuda_ordinal) check_memory(index);
+  for (size_t i = 0; i < std::min(ahead_, states_.size()); ++i) buffer_of(states_[i]);
+}
+
+// The system would grant too much on paper, and kill the process when the pages are filled.
+void Outputs::check_memory(const Index& index) const {
+  double bytes = 0;
+  size_t count = 0;
+  for (size_t i = 0; i < std::min(ahead_, states_.size()); ++i) {
+    bytes += static_cast<double>(states_[i].count) * states_[i].recipe->frame_bytes();
+    count += states_[i].count;
+  }
+  if (bytes < kSurelyAvailableBytes || bytes <= usable_memory()) return;
+  Size size = states_[0].recipe->size;
+  throw OutOfMemory(message(count, " frames of ", size.width, "x", size.height, " from ",
+                            index.source->name(), " need ", mebibytes(bytes),
+                            ", and this process may use ", mebibytes(usable_memory()),
+                            "; pass size=, or take them in batches with iter_frames"));
+}
+
+std::vector<int64_t> Outputs::wanted_frames() const {
+  std::vector<int64_t> frames;
+  for (const Place& place : places_) {
+    if (frames.empty() || frames.back() != place.frame) frames.push_back(place.frame);
+  }
+  return frames;
+}
+
+std::pair<const Outputs::Place*, const Outputs::Place*> Outputs::places_of(int64_t frame) const {
+  return std::equal_range(places_.data(), places_.data() + places_.size(), Place{frame, 0, 0},
+                          [](const Place& a, const Place& b) { return a.frame < b.frame; });
+}
+
+Buffer& Outputs::buffer_of(State& state) {
+  if (!state.buffer) {
+    int64_t count = state.count, height = state.recipe->size.height,
+            width = state.recipe->size.width;
+    Dtype dtype = state.recipe->dtype;
+    using Shape = std::array<int64_t, 4>;
+    state.buffer = Buffer::allocate(
+        dtype == Dtype::uint8 ? Shape{count, height, width, 3} : Shape{count, 3, height, width},
+        dtype, cuda_ordinal_);
+  }
+  return *state.buffer;
+}
+
+void Outputs::fill(int64_t frame, const Image& image, Painter& painter, const StopFlag& stop) {
+  auto [first, end] = places_of(frame);
+  const Recipe* painted_recipe = nullptr;
+  const uint8_t* painted = nullptr;
+  for (const Place* place = first; place != end; ++place) {
+    State& state = states_[place->output];
+    std::unique_lock lock(mutex_);
+    room_.wait(lock, [&] { return place->output < taken_ + ahead_ || stop.is_set(); });
+    stop.check();
+    size_t bytes = state.recipe->frame_bytes();
+    uint8_t* destination = buffer_of(state).memory.get() + place->slot * bytes;
+    lock.unlock();
+    if (state.recipe.get() == painted_recipe) {
+      painter.copy(painted, destination, bytes);
+    } else {
+      painter.paint(image, state.recipe, destination);
+      painted_recipe = state.recipe.get();
+      painted = destination;
+    }
+  }
+  painter.finish();
+  std::lock_guard lock(mutex_);
+  for (const Place* place = first; place != end; ++place) {
+    if (--states_[place->output].missing == 0) ready_.notify_all();
+  }
+}
+
+void Outputs::fail(int64_t frame, const std::exception_ptr& error) {
+  std::lock_guard lock(mutex_);
+  for (auto [place, end] = places_of(frame); place != end; ++place) {
+    if (!states_[place->output].error) states_[place->output].error = error;
+  }
+  ready_.notify_all();
+}
+
+void Outputs::fail_all(const std::exception_ptr& error) {
+  std::lock_guard lock(mutex_);
+  for (State& state : states_) {
+    if (!state.error && state.missing > 0) state.error = error;
+  }
+  ready_.notify_all();
+}
+
+void Outputs::wake_all() {
+  std::lock_guard lock(mutex_);
+  room_.notify_all();
+}
+
+std::optional<Buffer> Outputs::take(std::chrono::milliseconds patience) {
+  std::unique_lock lock(mutex_);
+  State& state = states_.at(taken_);
+  if (!ready_.wait_for(lock, patience, [&] { return state.missing == 0 || state.error; })) {
+    return std::nullopt;
+  }
+  if (state.error) std::rethrow_exception(state.error);
+  Buffer buffer = std::move(buffer_of(state));
+  ++taken_;
+  room_.notify_all();
+  return buffer;
+}
+
+bool Outputs::all_taken() const {
+  std::lock_guard lock(mutex_);
+  return taken_ == states_.size();
+}
+
+}  // namespace lvb

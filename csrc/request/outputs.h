@@ -1,0 +1,64 @@
+// Where decoded frames go. Workers fill the outputs in any order; the caller takes them in order.
+#pragma once
+
+#include <chrono>
+#include <condition_variable>
+#include <mutex>
+
+#include "index/index.h"
+#include "request/buffer.h"
+
+namespace lvb {
+
+struct Output {
+  std::vector<int64_t> frames;
+  PixelFormat format;
+};
+
+class Outputs {
+ public:
+  // With `ahead`, only that many untaken outputs exist at once, and their frames must ascend from
+  // one output to the next. Refuses bad frame numbers, and totals too large.
+  Outputs(const Index& index, const std::vector<Output>& outputs, std::optional<int> cuda_ordinal,
+          std::optional<size_t> ahead);
+
+  // Ascending and distinct.
+  std::vector<int64_t> wanted_frames() const;
+
+  // Paints the frame into each of its places, once there is room for them.
+  void fill(int64_t frame, const Image& image, Painter& painter, const StopFlag& stop);
+  // Fails the outputs that hold the frame, and no others.
+  void fail(int64_t frame, const std::exception_ptr& error);
+  void fail_all(const std::exception_ptr& error);
+  void wake_all();
+
+  // The next output, or its error; nothing if it is not ready in time.
+  std::optional<Buffer> take(std::chrono::milliseconds patience);
+  bool all_taken() const;
+
+ private:
+  struct Place {
+    int64_t frame;
+    uint32_t output, slot;
+  };
+  struct State {
+    std::shared_ptr<const Recipe> recipe;
+    size_t count, missing;
+    std::optional<Buffer> buffer;
+    std::exception_ptr error;
+  };
+
+  std::pair<const Place*, const Place*> places_of(int64_t frame) const;
+  void check_memory(const Index& index) const;
+  Buffer& buffer_of(State& state);
+
+  std::optional<int> cuda_ordinal_;
+  size_t ahead_;
+  std::vector<Place> places_;  // By frame.
+  mutable std::mutex mutex_;
+  std::condition_variable room_, ready_;
+  std::vector<State> states_;
+  size_t taken_ = 0;
+};
+
+}  // namespace lvb

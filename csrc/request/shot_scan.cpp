@@ -1,0 +1,42 @@
+#include "request/shot_scan.h"
+
+#include "pixels/rows.h"
+#include "select/shots.h"
+
+namespace lvb {
+namespace {
+
+constexpr Size kThumbnail = {16, 16};
+constexpr int kThumbnailBytes = 3 * kThumbnail.height * kThumbnail.width;
+
+std::vector<uint16_t> distances_between(const Buffer& thumbnails) {
+  int count = static_cast<int>(thumbnails.shape[0]);
+  std::vector<uint16_t> distances(static_cast<size_t>(count) * count);
+  if (!thumbnails.cuda_ordinal) {
+    measure_distances(thumbnails.memory.get(), count, kThumbnailBytes, distances.data());
+    return distances;
+  }
+  Card& card = Card::get(*thumbnails.cuda_ordinal);
+  Gpu::Scope scope(card.gpu());
+  std::shared_ptr<CudaPainter> painter = card.borrow_painter();
+  size_t bytes = distances.size() * sizeof(uint16_t);
+  std::shared_ptr<uint8_t> on_device = card.allocate(bytes);
+  card.gpu().launch(DistancePass{thumbnails.memory.get(), count, kThumbnailBytes,
+                                 reinterpret_cast<uint16_t*>(on_device.get())},
+                    painter->stream());
+  painter->download(on_device.get(), distances.data(), bytes);
+  return distances;
+}
+
+}  // namespace
+
+FrameList scan_shots(const std::shared_ptr<const Index>& index, const Span& span,
+                     const Workers& workers, const StopFlag& stop) {
+  FrameList candidates = shot_candidates(*index, span);
+  Job job(index, {{candidates, {kThumbnail, Interpolation::bilinear}}}, workers, std::nullopt);
+  std::optional<Buffer> thumbnails;
+  while (!(thumbnails = job.next(std::chrono::milliseconds(50)))) stop.check();
+  return rank_shots(candidates, distances_between(*thumbnails));
+}
+
+}  // namespace lvb

@@ -1,0 +1,124 @@
+#include "source/demuxer.h"
+
+#include <cstdio>
+#include <utility>
+
+namespace lvb {
+namespace {
+
+constexpr int kBufferBytes = 64 << 10;
+
+// Playlists and scripts (HLS, DASH, concat...) name other files, so they are not listed.
+constexpr const char* kSelfContainedFormats =
+    "mov,matroska,avi,mpegts,mpeg,flv,ivf,asf,ogg,mxf,nut,rm,dv,gif,yuv4mpegpipe,"
+    "h264,hevc,obu,m4v,mpegvideo";
+
+bool is_moving_video(const av::Stream& stream) {
+  return stream.codecpar->codec_type == av::kMediaVideo &&
+         !(stream.disposition & av::kAttachedPicture);
+}
+
+std::string why_it_does_not_open(const Source& source, int code) {
+  if (source.size() == 0) return "the file is empty";
+  if (source.read(4, 4) == "ftyp") {
+    return "this MP4's index (its moov box) is missing or damaged, as after an interrupted "
+           "download or recording";
+  }
+  return message("not a video in a supported container (", av::error_text(code), ")");
+}
+
+}  // namespace
+
+Demuxer::Demuxer(const Source& source, const StopFlag& stop)
+    : source_(source), stop_(stop), packet_(av::own(av::av_packet_alloc())) {
+  auto* buffer = static_cast<unsigned char*>(av::av_malloc(kBufferBytes));
+  if (!buffer) throw std::bad_alloc();
+  io_ = av::own(
+      av::avio_alloc_context(buffer, kBufferBytes, 0, this, read_callback, nullptr, seek_callback));
+  av::FormatContext* context = av::own(av::avformat_alloc_context()).release();
+  context->pb = io_.get();
+  av::Dictionary* options = nullptr;
+  av::av_dict_set(&options, "format_whitelist", kSelfContainedFormats, 0);
+  av::av_dict_set(&options, "protocol_whitelist", "none", 0);
+  // With no file name, the content alone decides the format.
+  int code = av::avformat_open_input(&context, "", nullptr, &options);
+  av::av_dict_free(&options);
+  context_.reset(context);
+  rethrow_read_failure();
+  if (code < 0) throw VideoError(why_it_does_not_open(source, code));
+}
+
+av::Stream& Demuxer::choose_video_stream() {
+  int candidates = 0;
+  for (unsigned i = 0; i < context_->nb_streams; ++i) {
+    if (is_moving_video(*context_->streams[i])) ++candidates, stream_index_ = i;
+  }
+  if (candidates != 1 || (context_->ctx_flags & av::kNoHeader) || stream().codecpar->width == 0) {
+    av::avformat_find_stream_info(context_.get(), nullptr);
+    rethrow_read_failure();
+    if (candidates != 1 || (context_->ctx_flags & av::kNoHeader)) {
+      stream_index_ = av::av_find_best_stream(context_.get(), av::kMediaVideo, -1, -1, nullptr, 0);
+    }
+  }
+  if (stream_index_ < 0 || !is_moving_video(stream())) throw VideoError("it has no video stream");
+  for (unsigned i = 0; i < context_->nb_streams; ++i) {
+    if (static_cast<int>(i) != stream_index_) context_->streams[i]->discard = av::kDiscardAll;
+  }
+  return stream();
+}
+
+std::string_view Demuxer::format() const {
+  std::string_view names = context_->iformat->name;
+  return names.substr(0, names.find(','));
+}
+
+const av::Packet* Demuxer::next() {
+  for (;;) {
+    av::av_packet_unref(packet_.get());
+    int code = av::av_read_frame(context_.get(), packet_.get());
+    rethrow_read_failure();
+    if (code == av::kErrorAgain) continue;
+    // A file that was cut short fails on its last piece; the frames before it still count.
+    if (code == av::kErrorEof || (code < 0 && position_ >= source_.size())) return nullptr;
+    if (code < 0) {
+      throw VideoError(message("the container is damaged near byte ", position_, " (",
+                               av::error_text(code), ")"));
+    }
+    if (packet_->stream_index == stream_index_ && packet_->size > 0) return packet_.get();
+  }
+}
+
+bool Demuxer::seek_to_byte(int64_t position) {
+  return av::av_seek_frame(context_.get(), stream_index_, position, av::kSeekByte) >= 0;
+}
+
+bool Demuxer::seek_to_time(int64_t timestamp) {
+  return av::av_seek_frame(context_.get(), stream_index_, timestamp, av::kSeekBackward) >= 0;
+}
+
+int Demuxer::read_callback(void* opaque, uint8_t* buffer, int size) {
+  auto& self = *static_cast<Demuxer*>(opaque);
+  try {
+    self.stop_.check();
+    int count = static_cast<int>(self.source_.read(self.position_, buffer, size));
+    self.position_ += count;
+    self.bytes_read_ += count;
+    return count > 0 ? count : av::kErrorEof;
+  } catch (...) {
+    self.read_failure_ = std::current_exception();
+    return av::kErrorIo;
+  }
+}
+
+int64_t Demuxer::seek_callback(void* opaque, int64_t offset, int whence) {
+  auto& self = *static_cast<Demuxer*>(opaque);
+  if (whence & av::kSeekSize) return self.source_.size();
+  if ((whence & ~av::kSeekForce) != SEEK_SET || offset < 0) return av::kErrorIo;
+  return self.position_ = offset;
+}
+
+void Demuxer::rethrow_read_failure() {
+  if (read_failure_) std::rethrow_exception(std::exchange(read_failure_, nullptr));
+}
+
+}  // namespace lvb
