@@ -17,12 +17,7 @@ class FunctionModel(Model):
         return map(self._answer_one, prompts)
 
     def _answer_one(self, prompt: Prompt) -> Reply | Failure:
-        try:
-            result = self._function(prompt)
-        except ModelError:
-            raise
-        except Exception as error:
-            return Failure.from_error(error)
+        result = self._function(prompt)
         if not isinstance(result, str | Reply | Failure):
             raise ModelError(f"the model returned {result!r}; it must return a str or a Reply")
         return Reply(result) if isinstance(result, str) else result

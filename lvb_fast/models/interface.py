@@ -47,4 +47,7 @@ class Model(ABC):
 
     @abstractmethod
     def answer(self, prompts: Sequence[Prompt]) -> Iterator[Reply | Failure]:
-        """One result per prompt, in order. Neighbours with equal contexts may share work."""
+        """One result per prompt, in order. Neighbours with equal contexts may share work.
+
+        An exception other than `ModelError` fails one prompt, and the rest are asked again.
+        """

@@ -83,9 +83,9 @@ def test_what_is_no_model_is_refused(user_file, name, message):
         load_model(f"{user_file}:{name}")
 
 
-def test_an_exception_costs_one_question():
-    model = load_model(lambda prompt: {"q0": "A", "q2": "C"}[prompt.id])
-    assert list(model.answer(PROMPTS[:3])) == [Reply("A"), Failure("KeyError: 'q1'"), Reply("C")]
+def test_a_function_may_return_text_a_reply_or_a_failure():
+    model = load_model(lambda prompt: ["A", Reply("B", 3), Failure("why")][int(prompt.id[1:])])
+    assert list(model.answer(PROMPTS[:3])) == [Reply("A"), Reply("B", 3), Failure("why")]
 
 
 def test_a_function_that_returns_no_text_stops_the_run():

@@ -16,7 +16,6 @@ from lvb_fast.models.hf.tower import limit_batch
 from lvb_fast.models.interface import Failure, Model, ModelError, Reply
 from lvb_fast.models.options import ModelOptions
 from lvb_fast.models.prompt import Frame, Prompt, join_lines
-from lvb_fast.video.native import core
 
 # One frame's activations stay in a CPU's cache; a GPU needs a batch to be busy.
 _TOWER_BATCH = {"cpu": 1, "cuda": 32}
@@ -43,8 +42,7 @@ class TransformersModel(Model):
         self.reuses_prefix = (
             options.reuse_prefix and family.reuses_prefix and can_rewind(network, options.extra)
         )
-        # A sampler built without CUDA can still feed a model on a GPU, through the host.
-        if self._encoder.device.type == "cuda" and core.cuda_architectures():
+        if self._encoder.device.type == "cuda":
             self.device = str(self._encoder.device)
         if getattr(processor.image_processor, "resample", None) == Resampling.BILINEAR:
             self.interpolation = "bilinear"
