@@ -24,16 +24,22 @@ struct DistancePass {
   uint16_t* distances;
 };
 
-template <class Sample>
-LVB_HOST_DEVICE Rgb read_yuv(const Image& image, int x, int y) {
-  auto sample = [&](const uint8_t* row, int column) {
-    return to_working(reinterpret_cast<const Sample*>(row)[column], image.bits);
+LVB_HOST_DEVICE Rgb read_yuv8(const Image& image, int x, int y) {
+  ptrdiff_t chroma = y / 2 * image.chroma_pitch + x / 2 * image.chroma_step;
+  return to_rgb(to_working(image.luma[y * image.luma_pitch + x]), to_working(image.u[chroma]),
+                to_working(image.v[chroma]), image.matrix);
+}
+
+LVB_HOST_DEVICE Rgb read_yuv16(const Image& image, int x, int y) {
+  int column = x / 2 * image.chroma_step, other_y = other_chroma_row(y, image.height);
+  int next_column = column + (x + 2 < image.width ? image.chroma_step : 0);
+  auto chroma = [&](const uint8_t* plane) {
+    return smooth_chroma(deep_row(plane, image.chroma_pitch, y / 2),
+                         deep_row(plane, image.chroma_pitch, other_y), column, next_column,
+                         image.bits);
   };
-  ptrdiff_t chroma_row = y / 2 * image.chroma_pitch;
-  int chroma_column = x / 2 * image.chroma_step;
-  return to_rgb(sample(image.luma + y * image.luma_pitch, x),
-                sample(image.u + chroma_row, chroma_column),
-                sample(image.v + chroma_row, chroma_column), image.matrix);
+  return to_rgb(to_working(deep_row(image.luma, image.luma_pitch, y)[x], image.bits),
+                chroma(image.u), chroma(image.v), image.matrix);
 }
 
 LVB_HOST_DEVICE Rgb read_upright(const Image& image, Orientation orientation, int across,
@@ -41,8 +47,8 @@ LVB_HOST_DEVICE Rgb read_upright(const Image& image, Orientation orientation, in
   int x = orientation.transposed ? down : across, y = orientation.transposed ? across : down;
   if (orientation.mirrored_x) x = image.width - 1 - x;
   if (orientation.mirrored_y) y = image.height - 1 - y;
-  if (image.layout == Layout::yuv8) return read_yuv<uint8_t>(image, x, y);
-  if (image.layout == Layout::yuv16) return read_yuv<uint16_t>(image, x, y);
+  if (image.layout == Layout::yuv8) return read_yuv8(image, x, y);
+  if (image.layout == Layout::yuv16) return read_yuv16(image, x, y);
   const uint8_t* pixel = image.luma + y * image.luma_pitch + 3 * x;
   return {pixel[0], pixel[1], pixel[2]};
 }

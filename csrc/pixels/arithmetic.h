@@ -41,15 +41,31 @@ struct Rgb {
   uint8_t r, g, b;
 };
 
-LVB_HOST_DEVICE int16_t to_working(uint8_t sample, int) {
-  return static_cast<int16_t>(sample << 3);
-}
+LVB_HOST_DEVICE int16_t to_working(uint8_t sample) { return static_cast<int16_t>(sample << 3); }
 LVB_HOST_DEVICE int16_t to_working(uint16_t sample, int bits) {
   return static_cast<int16_t>(static_cast<uint16_t>(sample << (16 - bits)) >> (16 - kWorkingBits));
 }
 
+LVB_HOST_DEVICE const uint16_t* deep_row(const uint8_t* plane, ptrdiff_t pitch, int y) {
+  return reinterpret_cast<const uint16_t*>(plane + y * pitch);
+}
+
 LVB_HOST_DEVICE int16_t multiply_high(int16_t a, int16_t b) {
   return static_cast<int16_t>((a * b) >> 16);
+}
+
+// At 8 bits a chroma sample simply covers its 2x2 block. Deeper video, as in swscale, is
+// interpolated: 3 to 1 towards the next chroma column, and towards the chroma row on this side.
+LVB_HOST_DEVICE int other_chroma_row(int y, int height) {
+  int other = y % 2 ? y + 1 : y - 1;
+  return (other < 0 || other == height ? y : other) / 2;
+}
+
+LVB_HOST_DEVICE int16_t smooth_chroma(const uint16_t* row, const uint16_t* other_row,
+                                      ptrdiff_t column, ptrdiff_t next_column, int bits) {
+  uint16_t sum = 9 * to_working(row[column], bits) + 3 * to_working(row[next_column], bits) +
+                 3 * to_working(other_row[column], bits) + to_working(other_row[next_column], bits);
+  return static_cast<int16_t>(sum >> 4);
 }
 
 template <class Integer>

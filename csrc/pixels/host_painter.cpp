@@ -21,25 +21,6 @@ uint8_t* room(std::vector<uint8_t>& buffer, size_t bytes) {
   return buffer.data() + (-reinterpret_cast<uintptr_t>(buffer.data()) & (kBlockBytes - 1));
 }
 
-// `size` is the plane's, once upright.
-template <int kBytes>
-void turn_plane(const uint8_t* from, ptrdiff_t pitch, Orientation orientation, Size size,
-                uint8_t* to) {
-  auto [rows, columns] = orientation.transposed ? Size{size.width, size.height} : size;
-  ptrdiff_t x_step = kBytes, y_step = pitch;
-  if (orientation.mirrored_x) from += (columns - 1) * x_step, x_step = -x_step;
-  if (orientation.mirrored_y) from += (rows - 1) * y_step, y_step = -y_step;
-  if (orientation.transposed) std::swap(x_step, y_step);
-  for (int left = 0; left < size.width; left += kBlockBytes) {
-    int right = std::min(left + kBlockBytes, size.width);
-    for (ptrdiff_t y = 0; y < size.height; ++y) {
-      for (ptrdiff_t x = left; x < right; ++x) {
-        std::memcpy(to + (y * size.width + x) * kBytes, from + y * y_step + x * x_step, kBytes);
-      }
-    }
-  }
-}
-
 }  // namespace
 
 void HostPainter::paint(const Image& stored, const std::shared_ptr<const Recipe>& shared_recipe,
@@ -79,28 +60,26 @@ void HostPainter::copy(const uint8_t* frame, uint8_t* destination, size_t bytes)
   std::memcpy(destination, frame, bytes);
 }
 
-// At even sizes, turning the planes before the colour conversion gives the same pixels.
+// Works a strip of rows at a time, which stays in the cache while it is read by columns.
 Image HostPainter::turn_upright(const Image& stored, const Recipe& recipe) {
   auto [height, width] = recipe.upright;
-  bool rgb = stored.layout == Layout::rgb;
-  int bytes = rgb ? 3 : stored.layout == Layout::yuv16 ? 2 : 1;
-  auto turn = rgb ? turn_plane<3> : bytes == 2 ? turn_plane<2> : turn_plane<1>;
-  size_t luma_bytes = static_cast<size_t>(height) * width * bytes;
-  uint8_t* luma = room(upright_, rgb ? luma_bytes : luma_bytes * 3 / 2);
-  turn(stored.luma, stored.luma_pitch, recipe.orientation, recipe.upright, luma);
-  Image image = stored;
-  image.height = height;
-  image.width = width;
-  image.luma = luma;
-  image.luma_pitch = width * bytes;
-  if (rgb) return image;
-  uint8_t *u = luma + luma_bytes, *v = u + luma_bytes / 4;
-  turn(stored.u, stored.chroma_pitch, recipe.orientation, {height / 2, width / 2}, u);
-  turn(stored.v, stored.chroma_pitch, recipe.orientation, {height / 2, width / 2}, v);
-  image.u = u;
-  image.v = v;
-  image.chroma_pitch = image.luma_pitch / 2;
-  return image;
+  uint8_t *upright = room(upright_, size_t{3} * height * width), *origin = upright;
+  ptrdiff_t x_step = 3, y_step = 3 * width, strip_pitch = padded(3 * stored.width);
+  if (recipe.orientation.transposed) std::swap(x_step, y_step);
+  if (recipe.orientation.mirrored_x) origin += (stored.width - 1) * x_step, x_step = -x_step;
+  if (recipe.orientation.mirrored_y) origin += (stored.height - 1) * y_step, y_step = -y_step;
+  int strip_rows = recipe.orientation.transposed ? kStripRows : 1;
+  uint8_t* strip = room(strip_, strip_pitch * strip_rows);
+  for (int top = 0; top < stored.height; top += strip_rows) {
+    int rows = std::min(strip_rows, stored.height - top);
+    for (int y = 0; y < rows; ++y) convert_row(stored, top + y, strip + y * strip_pitch);
+    for (ptrdiff_t x = 0; x < stored.width; ++x) {
+      for (ptrdiff_t y = 0; y < rows; ++y) {
+        std::memcpy(origin + x * x_step + (top + y) * y_step, strip + y * strip_pitch + 3 * x, 3);
+      }
+    }
+  }
+  return rgb_image(upright, width, height, 3 * width);
 }
 
 // Fills `narrowed_` with RGB at the output's width and the input's height. A strip of rows is

@@ -14,29 +14,42 @@
 namespace lvb {
 namespace {
 
-template <class Sample>
-LVB_HOST_DEVICE void convert_samples(const Sample* __restrict luma, const Sample* __restrict u,
-                                     const Sample* __restrict v, int pairs, int bits,
-                                     ColourMatrix matrix, uint16_t* __restrict rgb) {
-  // Two pixels are three 16-bit words, which keeps the whole loop in 16-bit lanes.
-  for (ptrdiff_t x = 0; x < pairs; ++x) {
-    int16_t blue = to_working(u[x], bits), red = to_working(v[x], bits);
-    Rgb left = to_rgb(to_working(luma[2 * x], bits), blue, red, matrix);
-    Rgb right = to_rgb(to_working(luma[2 * x + 1], bits), blue, red, matrix);
-    rgb[3 * x] = left.r | left.g << 8;
-    rgb[3 * x + 1] = left.b | right.r << 8;
-    rgb[3 * x + 2] = right.g | right.b << 8;
+// Two pixels are three 16-bit words, which keeps the loops below in 16-bit lanes.
+LVB_HOST_DEVICE void convert_pair(int16_t left_y, int16_t right_y, int16_t u, int16_t v,
+                                  const ColourMatrix& matrix, uint16_t* rgb) {
+  Rgb left = to_rgb(left_y, u, v, matrix), right = to_rgb(right_y, u, v, matrix);
+  rgb[0] = left.r | left.g << 8;
+  rgb[1] = left.b | right.r << 8;
+  rgb[2] = right.g | right.b << 8;
+}
+
+LVB_HOST_DEVICE void convert_yuv8(const Image image, int y, uint16_t* __restrict rgb) {
+  const uint8_t* luma = image.luma + y * image.luma_pitch;
+  const uint8_t *u = image.u + y / 2 * image.chroma_pitch,
+                *v = image.v + y / 2 * image.chroma_pitch;
+#pragma GCC ivdep
+  for (ptrdiff_t x = 0; x < image.width / 2; ++x) {
+    convert_pair(to_working(luma[2 * x]), to_working(luma[2 * x + 1]), to_working(u[x]),
+                 to_working(v[x]), image.matrix, rgb + 3 * x);
   }
 }
 
-template <class Sample>
-LVB_HOST_DEVICE void convert_planes(const Image& image, int y, uint8_t* rgb) {
-  auto row = [](const uint8_t* plane, ptrdiff_t offset) {
-    return reinterpret_cast<const Sample*>(plane + offset);
+LVB_HOST_DEVICE void convert_yuv16(const Image image, int y, uint16_t* __restrict rgb) {
+  constexpr int kBits = 10;
+  int other_y = other_chroma_row(y, image.height), last = image.width / 2 - 1;
+  const uint16_t* luma = deep_row(image.luma, image.luma_pitch, y);
+  const uint16_t *u = deep_row(image.u, image.chroma_pitch, y / 2),
+                 *other_u = deep_row(image.u, image.chroma_pitch, other_y);
+  const uint16_t *v = deep_row(image.v, image.chroma_pitch, y / 2),
+                 *other_v = deep_row(image.v, image.chroma_pitch, other_y);
+  auto convert = [&](ptrdiff_t x, ptrdiff_t next) __attribute__((always_inline)) {
+    convert_pair(to_working(luma[2 * x], kBits), to_working(luma[2 * x + 1], kBits),
+                 smooth_chroma(u, other_u, x, next, kBits),
+                 smooth_chroma(v, other_v, x, next, kBits), image.matrix, rgb + 3 * x);
   };
-  ptrdiff_t chroma = y / 2 * image.chroma_pitch;
-  convert_samples(row(image.luma, y * image.luma_pitch), row(image.u, chroma), row(image.v, chroma),
-                  image.width / 2, image.bits, image.matrix, reinterpret_cast<uint16_t*>(rgb));
+#pragma GCC ivdep
+  for (ptrdiff_t x = 0; x < last; ++x) convert(x, x + 1);
+  convert(last, last);
 }
 
 template <class Element>
@@ -52,8 +65,9 @@ LVB_HOST_DEVICE void look_up_levels(const uint8_t* __restrict rgb, int width,
 }  // namespace
 
 LVB_VECTORISED void convert_row(const Image& image, int y, uint8_t* rgb) {
-  if (image.layout == Layout::yuv8) return convert_planes<uint8_t>(image, y, rgb);
-  if (image.layout == Layout::yuv16) return convert_planes<uint16_t>(image, y, rgb);
+  auto* words = reinterpret_cast<uint16_t*>(rgb);
+  if (image.layout == Layout::yuv8) return convert_yuv8(image, y, words);
+  if (image.layout == Layout::yuv16) return convert_yuv16(image, y, words);
   std::memcpy(rgb, image.luma + y * image.luma_pitch, 3 * image.width);
 }
 

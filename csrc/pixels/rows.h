@@ -10,7 +10,7 @@ namespace lvb {
 constexpr int kBlockBytes = 64;
 constexpr int kTileSide = 16;
 
-// Writes row `y` as packed RGB. Chroma must be in separate planes.
+// Writes row `y` as packed RGB. Chroma must be in separate planes, at 8 or 10 bits.
 void convert_row(const Image& image, int y, uint8_t* rgb);
 
 // Both counts must be multiples of kTileSide.

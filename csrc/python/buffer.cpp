@@ -52,7 +52,7 @@ py::object to_capsule(const Buffer& buffer) {
 py::array_t<uint8_t> host_bytes(const Buffer& buffer) {
   Buffer host = buffer;
   if (buffer.cuda_ordinal) {
-    py::gil_scoped_release released;
+    WithoutGil released;
     host = buffer.on_host();
   }
   return py::array_t<uint8_t>(host.bytes(), host.memory.get(), py::cast(host));

@@ -24,7 +24,7 @@ class PythonJob {
   ~PythonJob() {
     // A forked child has the job's memory but none of its threads, so it must not wait for them.
     if (process_ != getpid()) return;
-    std::optional<py::gil_scoped_release> released;
+    std::optional<WithoutGil> released;
     if (!all_taken_) released.emplace();
     delete state_;
   }
@@ -43,7 +43,7 @@ class PythonJob {
       });
     } catch (const py::error_already_set&) {
       // A traceback can keep this object alive for long, and the workers must not run on.
-      py::gil_scoped_release released;
+      WithoutGil released;
       *state_ = {};
       throw;
     }

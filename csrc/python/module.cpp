@@ -62,7 +62,7 @@ PYBIND11_MODULE(_core, module) {
   module.def("ffmpeg_version", [] { return av::av_version_info(); });
   module.def("usable_cores", usable_cores);
   module.def("usable_memory", usable_memory);
-  module.def("current_cuda_device", Gpu::current_ordinal, py::call_guard<py::gil_scoped_release>());
+  module.def("current_cuda_device", Gpu::current_ordinal, py::call_guard<WithoutGil>());
   module.def("cuda_architectures", kernel_architectures);
   module.def("cuda_devices", [] {
     py::list cards;
