@@ -4,6 +4,7 @@ import argparse
 import importlib
 import importlib.metadata
 import os
+import re
 import signal
 import sys
 from collections.abc import Sequence
@@ -27,7 +28,7 @@ _BAD_INPUT = (VideoError, CudaError, ValueError, IndexError, OSError, MemoryErro
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run one command. Bad input gives one line and status 2; LVB_FAST_DEBUG=1 shows its trace."""
-    arguments = list(sys.argv[1:] if argv is None else argv)
+    arguments = _attach_dashed_values(sys.argv[1:] if argv is None else argv)
     args = _parser(arguments).parse_args(arguments)
     try:
         status: int = args.run_command(args)
@@ -45,6 +46,17 @@ def main(argv: Sequence[str] | None = None) -> int:
         print(f"lvb-fast {args.command}: {str(error) or repr(error)}", file=sys.stderr)
         return 2
     return status
+
+
+def _attach_dashed_values(arguments: Sequence[str]) -> list[str]:
+    """argparse would take the value in `--frames -1,0,8` for an option, as it would some ids."""
+    joined: list[str] = []
+    for argument in arguments:
+        if joined[-1:] in (["--frames"], ["--ids"]) and re.match(r"-[^-]", argument):
+            joined[-1] += f"={argument}"
+        else:
+            joined.append(argument)
+    return joined
 
 
 def _parser(arguments: Sequence[str]) -> argparse.ArgumentParser:

@@ -13,7 +13,7 @@ FORMAT_VERSION = 1
 MANIFEST = "run.json"
 QUESTIONS = "questions.json"
 
-Failure = Literal["video", "subtitles", "selection", "too_long", "out_of_memory", "model", "worker"]
+Failure = Literal["video", "subtitles", "selection", "memory", "model", "worker"]
 
 
 class RunError(ValueError):
@@ -30,6 +30,7 @@ class Record:
     response: str | None = None
     """The model's raw text; None if the question failed."""
     failure: Failure | None = None
+    """The stage that failed. `error` gives the cause."""
     error: str | None = None
     frame_indices: list[int] = field(default_factory=list)
     clamped: int = 0
@@ -45,7 +46,7 @@ class Record:
         return self.response is None
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(kw_only=True)
 class Timing:
     """Where the time went for one video. Selection and decoding overlap the model's work."""
 
@@ -72,6 +73,8 @@ class RunLog:
     frame_counts: list[int]
     questions: list[Question]
     """Every question that the run was asked for, with its answer if the split has one."""
+    split_size: int
+    """How many questions the whole annotation file has."""
     records: dict[tuple[str, int], Record]
     """By question id and frame count. An answer supersedes a failure."""
     timings: list[Timing]
@@ -95,6 +98,7 @@ def read_run(folder: str | os.PathLike[str]) -> RunLog:
         settings=manifest["settings"],
         frame_counts=manifest["frames"],
         questions=read_annotations(folder / QUESTIONS),
+        split_size=manifest["split_size"],
         records=records,
         timings=list(read_lines(folder, Timing)),
     )
@@ -114,7 +118,7 @@ def read_manifest(folder: Path) -> dict[str, Any]:
             f"{path} has format version {version!r}, and this lvb_fast reads {FORMAT_VERSION}; "
             "use the release that wrote it"
         )
-    for key, kind in (("settings", dict), ("frames", list), ("subsets", list)):
+    for key, kind in (("settings", dict), ("frames", list), ("split_size", int), ("subsets", list)):
         if not isinstance(manifest.get(key), kind):
             raise RunError(f"{path} is damaged: {key!r} is missing or is not a {kind.__name__}")
     return manifest

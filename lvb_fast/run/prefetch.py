@@ -1,0 +1,82 @@
+"""Decoding the next videos while the model works, within a budget of bytes."""
+
+import threading
+from collections import deque
+from collections.abc import Iterable
+from typing import Generic, Protocol, TypeVar
+
+_READY_VIDEOS = 2
+
+
+class Decodable(Protocol):
+    nbytes: int
+
+    def decode(self) -> None: ...
+
+
+T = TypeVar("T", bound=Decodable)
+
+
+class Prefetcher(Generic[T]):
+    """Holds the oldest unreleased video, whatever its size, and `budget` bytes of later ones."""
+
+    def __init__(self, videos: Iterable[T], budget: int) -> None:
+        self._budget = budget
+        self._changed = threading.Condition()
+        self._held: list[T] = []
+        self._ready: deque[T] = deque()
+        self._finished = False
+        self._error: BaseException | None = None
+        # A daemon, because Ctrl-C reaches only the main thread and must not wait for a decode.
+        threading.Thread(target=self._fill, args=(videos,), name="prefetch", daemon=True).start()
+
+    def take(self) -> T | None:
+        """The next decoded video, or None after the last. Any thread may call this."""
+        with self._changed:
+            self._changed.wait_for(lambda: self._ready or self._finished)
+            self._changed.notify_all()
+            if self._ready:
+                return self._ready.popleft()
+            if self._error:
+                raise self._error
+            return None
+
+    def release(self, video: T) -> None:
+        with self._changed:
+            self._held.remove(video)
+            self._changed.notify_all()
+
+    def close(self) -> None:
+        with self._changed:
+            self._ready.clear()
+            self._finish()
+
+    def _fill(self, videos: Iterable[T]) -> None:
+        try:
+            for video in videos:
+                if not self._admit(video):
+                    return
+                video.decode()
+                with self._changed:
+                    if not self._finished:
+                        self._ready.append(video)
+                        self._changed.notify_all()
+        except BaseException as error:
+            self._error = error
+        finally:
+            self._finish()
+
+    def _admit(self, video: T) -> bool:
+        def fits() -> bool:
+            ahead = sum(held.nbytes for held in (*self._held, video)[1:])
+            return ahead <= self._budget and len(self._ready) < _READY_VIDEOS
+
+        with self._changed:
+            self._changed.wait_for(lambda: self._finished or fits())
+            self._held.append(video)
+            return not self._finished
+
+    def _finish(self) -> None:
+        with self._changed:
+            self._finished = True
+            self._changed.notify_all()

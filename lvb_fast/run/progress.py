@@ -1,0 +1,88 @@
+"""A run's progress while it goes, and its outcome."""
+
+import sys
+import threading
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import tqdm
+
+from lvb_fast.run.log import Record, Timing
+from lvb_fast.run.tasks import Task
+
+_SECONDS_BETWEEN_LOG_LINES = 30
+
+
+@dataclass(kw_only=True)
+class Outcome:
+    """What one call of `evaluate` did. The answers themselves are in `folder`."""
+
+    folder: Path
+    rank: int = 0
+    ranks: int = 1
+    resumed: int = 0
+    """Answers that the folder already held."""
+    answered: int = 0
+    failures: list[Record] = field(default_factory=list)
+    timings: list[Timing] = field(default_factory=list)
+
+    @property
+    def model_seconds(self) -> float:
+        return sum(sum(timing.model_seconds.values()) for timing in self.timings)
+
+    @property
+    def wait_seconds(self) -> float:
+        return sum(timing.wait_seconds for timing in self.timings)
+
+    @property
+    def wait_share(self) -> float:
+        """The part of the model's time that it spent waiting for frames."""
+        return self.wait_seconds / ((self.wait_seconds + self.model_seconds) or 1)
+
+
+class Progress:
+    """A bar that advances by estimated cost, so that its forecast holds across video lengths."""
+
+    def __init__(self, tasks: Sequence[Task], outcome: Outcome, *, show: bool) -> None:
+        self._costs = {key: round(cost * 100) for t in tasks for key, cost in t.costs.items()}
+        self._outcome = outcome
+        self._show = show
+        self._lock = threading.Lock()
+        self._bar: tqdm.tqdm | None = None
+
+    def start(self) -> None:
+        """Start the clock, once a model is ready."""
+        if self._bar is not None:
+            return
+        self._bar = tqdm.tqdm(
+            total=sum(self._costs.values()) or 1,
+            desc=self._counts(),
+            bar_format="{percentage:3.0f}%|{bar}| {desc} [{elapsed} gone, {remaining} left]",
+            smoothing=0,
+            miniters=0,
+            mininterval=0.2 if sys.stderr.isatty() else _SECONDS_BETWEEN_LOG_LINES,
+            disable=not self._show,
+        )
+
+    def add(self, line: Record | Timing) -> None:
+        with self._lock:
+            if isinstance(line, Timing):
+                self._outcome.timings.append(line)
+                return
+            if line.failed:
+                self._outcome.failures.append(line)
+            else:
+                self._outcome.answered += 1
+            if self._bar is not None:
+                self._bar.set_description_str(self._counts(), refresh=False)
+                self._bar.update(self._costs[line.id, line.frames])
+
+    def close(self) -> None:
+        if self._bar is not None:
+            self._bar.close()
+
+    def _counts(self) -> str:
+        failed = len(self._outcome.failures)
+        counts = f"{self._outcome.answered:,}/{len(self._costs):,} answers"
+        return f"{counts}, {failed:,} failed" if failed else counts

@@ -1,0 +1,105 @@
+"""`run`, `check` and `demo`, as typed."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from lvb_fast.cli.main import main
+from lvb_fast.run import read_run
+from lvb_fast.video.native import core
+from tests.dataset.layout import edit_annotations, write_dataset
+
+
+@pytest.fixture(autouse=True)
+def data(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    return write_dataset(tmp_path / "data")
+
+
+@pytest.fixture
+def lvb_fast(capsys):
+    def call(line):
+        status = main(line.split())
+        return status, *capsys.readouterr()
+
+    return call
+
+
+def test_a_sweep_prints_scores_progress_and_waiting(lvb_fast):
+    status, printed, progress = lvb_fast("run data --model random --frames -1,0,4")
+    assert status == 0
+    assert "18 new answers are in runs/random" in printed
+    assert "for frames" in printed
+    assert "18/18 answers" in progress
+    assert "besides 18 from before" in lvb_fast("run data --model random --frames 4,0,-1")[1]
+
+
+def test_every_control_reaches_the_log(lvb_fast, data):
+    edit_annotations(data, lambda rows: rows[1].update(id="-dashed"))
+    (data / "lvb_val.json").rename(data / "other.json")
+    status, _, errors = lvb_fast(
+        "run data --model random --out o --annotations other.json --protocol vlmevalkit "
+        "--subtitles all --layout video --size 20x30 --selection uniform --tolerance 0.5 "
+        "--groups 15 --categories T3O,S2E --ids -dashed,v2_0 --limit 1 --max-new-tokens 5 "
+        '--temperature 0.5 --top-p 0.9 --seed 3 --extra {"a":1} --prefetch 0 --threads 1'
+    )
+    assert status == 0, errors
+    log = read_run("o")
+    assert list(log.records) == [("-dashed", 32)]
+    expected = {
+        **{"protocol": "vlmevalkit", "subtitles": "all", "layout": "video", "size": "20x30"},
+        **{"selection": "uniform", "tolerance": 0.5, "max_new_tokens": 5, "temperature": 0.5},
+        **{"top_p": 0.9, "seed": 3, "extra": {"a": 1}},
+    }
+    assert {name: log.settings[name] for name in expected} == expected
+    assert json.loads(Path("o/run.json").read_text())["subsets"][0]["groups"] == [15]
+
+
+def test_failures_end_the_run_with_their_cause_and_status_1(lvb_fast, data):
+    (data / "videos/v1.mp4").unlink()
+    status, _, errors = lvb_fast("run data --model random --frames 4")
+    assert status == 1
+    assert "2 answers failed" in errors
+    assert "v1.mp4 does not exist (v1_0 at 4 and 1 more)" in errors
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("run nowhere --model random", "nowhere is not a folder"),
+        ("run data --model random --annotations no.json", "no.json: No such file"),
+        ("run data --model random --out data/lvb_val.json", "cannot write to data/lvb_val.json"),
+        ("run data --model random --shard 2/2", "shard is"),
+        ("run data --model random --device gpu", "'gpu'"),
+        ("check data --size big", "size is 'big'"),
+    ],
+)
+def test_bad_input_gives_one_line_and_status_2(lvb_fast, line, message):
+    status, _, errors = lvb_fast(line)
+    assert status == 2
+    assert message in errors.splitlines()[-1]
+
+
+@pytest.mark.skipif(bool(core.cuda_devices()), reason="this machine has a GPU")
+def test_asking_for_a_missing_gpu_stops_the_run(lvb_fast):
+    status, _, errors = lvb_fast("run data --model random --frames 4 --device cuda")
+    assert (status, "CUDA" in errors) == (2, True)
+
+
+def test_check(lvb_fast, data):
+    status, printed, _ = lvb_fast("check data --frames 2,16")
+    assert status == 0
+    assert "6 questions on 3 videos" in printed
+    assert ["2", "6", "12", "0", "0", "66.7%", "66.7%"] in map(str.split, printed.splitlines())
+    (data / "videos/v1.mp4").unlink()
+    status, printed, _ = lvb_fast("check data --json")
+    assert (status, list(json.loads(printed)["problems"].values())) == (1, [["v1_0", "v1_1"]])
+
+
+def test_demo(lvb_fast):
+    status, printed, _ = lvb_fast("demo --model random")
+    assert status == 0
+    assert "60-minute" in printed
+    assert Path(printed.split()[-1]).read_text().lower().startswith("<!doctype html")
+    assert len(read_run("lvb-fast-demo/random").records) == 24

@@ -1,0 +1,68 @@
+import json
+import random
+
+import pytest
+
+from lvb_fast.dataset import Cue, DatasetError, interleave
+from lvb_fast.dataset.annotations import parse_annotations
+from lvb_fast.dataset.subtitles import parse_cues
+from tests.dataset.layout import annotation
+
+[QUESTION] = parse_annotations([annotation(starting_timestamp_for_subtitles=2, duration=30.0)], "")
+
+
+def parse(*rows):
+    return parse_cues(json.dumps(rows).encode(), "track.json", QUESTION)
+
+
+def test_both_shapes_move_to_the_videos_clock():
+    assert parse(
+        {"start": "01:01:02.500", "end": "01:01:03", "line": "a&nbsp;\nb"},
+        {"timestamp": [3, 4.5], "text": " c"},
+    ) == [Cue(0, 3660.5, 3661.0, "a&nbsp;\nb"), Cue(1, 1.0, 2.5, " c")]
+
+
+@pytest.mark.parametrize("end", [None, 7])
+def test_an_end_that_is_not_a_float_becomes_the_duration(end):
+    assert parse({"timestamp": [3.0, end], "text": "a"})[0].end == 28.0
+
+
+@pytest.mark.parametrize(
+    ("row", "message"),
+    [
+        ({"start": "1:02", "end": "00:00:01", "line": "a"}, "start is '1:02'"),
+        ({"timestamp": [1.0], "text": "a"}, r"must be \[start, end\]"),
+        ({"timestamp": [1.0, "2.0"], "text": "a"}, "the end is '2.0'"),
+        ({"timestamp": [1.0, 2.0]}, "'text' is missing"),
+        ("words", "not an object"),
+    ],
+)
+def test_bad_cues_are_named(row, message):
+    with pytest.raises(DatasetError, match=f"track.json, cue 1: .*{message}"):
+        parse(row)
+
+
+def test_short_cues_widen_and_edges_are_strict():
+    cues = [Cue(0, 0.0, 2.0, "touches two"), Cue(1, 2.3, 2.5, "widened"), Cue(2, 2.5, 2.5, "edge")]
+    assert interleave("ab", [0.0, 2.0], cues) == ["a", "b", cues[1]]
+    assert interleave("ab", [0.0, 2.0], cues, keep_all=True) == ["a", cues[0], "b", *cues[1:]]
+
+
+def test_random_tracks_keep_the_published_rules():
+    rng = random.Random(0)
+    for _ in range(300):
+        times = sorted(rng.randrange(40) / 2 for _ in range(rng.randrange(8)))
+        starts = [rng.randrange(-4, 44) / 2 for _ in range(rng.randrange(8))]
+        cues = [
+            Cue(n, start, start + rng.randrange(-2, 12) / 4, "") for n, start in enumerate(starts)
+        ]
+        items = interleave(range(len(times)), times, cues)
+
+        assert [item for item in items if isinstance(item, int)] == list(range(len(times)))
+        for cue in cues:
+            reach = max(cue.end - cue.start, 1) / 2
+            assert (cue in items) == any(abs(time - cue.midpoint) < reach for time in times)
+            if cue in items:
+                latest = max(earlier.midpoint for earlier in cues[: cue.number + 1])
+                frames_before = sum(isinstance(item, int) for item in items[: items.index(cue)])
+                assert frames_before == sum(time <= latest for time in times)

@@ -1,0 +1,143 @@
+"""Shares, launchers and Ray all give the records of a plain run."""
+
+import os
+import socket
+import subprocess
+import sys
+
+import pytest
+
+from lvb_fast import evaluate
+from lvb_fast.dataset import PROTOCOLS, read_annotations
+from lvb_fast.run import Resources, RunError, launchers, read_run
+from lvb_fast.run.tasks import make_tasks, share
+from tests.run.models import FINGERPRINT, LVB_FAST, set_fuse
+
+COUNTS = [-1, 2, 16]
+
+
+def records(data, out, **resources):
+    resources = Resources(**resources)
+    evaluate(data, FINGERPRINT, out=out, frames=COUNTS, resources=resources, progress=False)
+    return read_run(out).records
+
+
+def set_variables(monkeypatch, text):
+    for assignment in text.replace("ARRAY_", "SLURM_ARRAY_TASK_").split():
+        monkeypatch.setenv(*assignment.split("="))
+
+
+def test_shares_of_the_real_split_are_disjoint_and_even(shared_data):
+    questions = read_annotations(shared_data / "longvideobench/lvb_val.json")
+    tasks = make_tasks(questions, [8, 64, 1024], PROTOCOLS["official"])
+    shares = [share(tasks, rank, 16) for rank in range(16)]
+    keys = [key for mine in shares for task in mine for key in task.costs]
+    assert len(keys) == len(set(keys)) == 3 * 1337
+    costs = [sum(task.cost for task in mine) for mine in shares]
+    assert max(costs) < 1.01 * min(costs)
+
+
+@pytest.mark.parametrize(
+    ("variables", "expected"),
+    [
+        ("", (0, 1)),
+        ("RANK=3 WORLD_SIZE=8 SLURM_PROCID=1 SLURM_STEP_NUM_TASKS=2", (3, 8)),
+        ("SLURM_PROCID=0 SLURM_NTASKS=4", (0, 1)),
+        ("SLURM_PROCID=1 SLURM_STEP_NUM_TASKS=4", (1, 4)),
+        ("ARRAY_ID=4 ARRAY_COUNT=4 ARRAY_MIN=1 ARRAY_MAX=4", (3, 4)),
+        ("ARRAY_ID=4 ARRAY_COUNT=3 ARRAY_MIN=0 ARRAY_MAX=8 ARRAY_STEP=4", (1, 3)),
+        ("ARRAY_ID=1 ARRAY_COUNT=2 RANK=1 WORLD_SIZE=4", (5, 8)),
+    ],
+)
+def test_ranks_come_from_the_launcher(monkeypatch, variables, expected):
+    set_variables(monkeypatch, variables)
+    assert launchers.find_rank() == expected
+
+
+@pytest.mark.parametrize(
+    ("variables", "message"),
+    [
+        ("ARRAY_ID=1 ARRAY_COUNT=3 ARRAY_MIN=0 ARRAY_MAX=7", "not evenly spaced"),
+        ("RANK=2 WORLD_SIZE=2", "RANK is 2"),
+        ("RANK=main WORLD_SIZE=2", "RANK is 'main'"),
+    ],
+)
+def test_ranks_that_give_no_share_are_refused(monkeypatch, variables, message):
+    set_variables(monkeypatch, variables)
+    with pytest.raises(RunError, match=message):
+        launchers.find_rank()
+
+
+@pytest.mark.parametrize(("ranks", "own"), [(2, "5,7"), (4, "5"), (8, "5")])
+def test_each_local_rank_sees_its_own_gpus(monkeypatch, ranks, own):
+    cuda = pytest.importorskip("torch").cuda
+    monkeypatch.setattr(cuda, "device_count", lambda: 4)
+    monkeypatch.setattr(cuda, "is_initialized", lambda: False)
+    set_variables(
+        monkeypatch, f"CUDA_VISIBLE_DEVICES=4,5,6,7 LOCAL_RANK=1 LOCAL_WORLD_SIZE={ranks}"
+    )
+    launchers.keep_own_gpus()
+    assert os.environ["CUDA_VISIBLE_DEVICES"] == own
+
+
+def test_a_slurm_array_with_more_tasks_than_videos(data, out, monkeypatch):
+    expected = records(data, out / "plain")
+    for task in range(1, 5):
+        set_variables(monkeypatch, f"ARRAY_ID={task} ARRAY_COUNT=4 ARRAY_MIN=1")
+        assert len(records(data, out / "array")) == 6 * min(task, 3)
+    assert read_run(out / "array").records == expected
+
+
+def test_torchrun_lets_a_slow_rank_finish_after_another_has_failures(data, out, tmp_path):
+    pytest.importorskip("torch")
+    (data / "videos/v1.mp4").unlink()
+    late = tmp_path / "late.py"
+    late.write_text(
+        "import os, sys, time\n"
+        "from lvb_fast.cli.main import main\n"
+        "import torch\n"
+        "time.sleep(2 * int(os.environ['RANK']))\n"
+        "sys.exit(main())\n"
+    )
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = str(free.getsockname()[1])
+    torchrun = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node", "2"]
+    arguments = ["run", data, "--model", FINGERPRINT, "--frames", "-1,2,16", "--out", out / "ranks"]
+    result = subprocess.run(
+        [*torchrun, "--master-addr", "127.0.0.1", "--master-port", port, late, *arguments],
+        capture_output=True,
+        text=True,
+    )
+    assert result.returncode != 0
+    assert read_run(out / "ranks").records == records(data, out / "plain"), result.stderr
+
+
+def test_ray_redoes_a_dead_workers_video_and_gives_up_on_a_deadly_one(
+    data, out, tmp_path, monkeypatch
+):
+    pytest.importorskip("ray")
+    expected = records(data, out / "plain")
+    set_fuse(monkeypatch, tmp_path, "v1_1.once")
+    set_fuse(monkeypatch, tmp_path, "v2_0.always")
+    arguments = ["run", data, "--model", FINGERPRINT, "--frames", "-1,2,16", "--out", out / "ray"]
+    result = subprocess.run(
+        [*LVB_FAST, *arguments, "--ray", "--workers", "2"], capture_output=True, text=True
+    )
+    assert result.returncode == 1, result.stderr
+    assert not (tmp_path / "v1_1.once").exists()
+    assert len((out / "ray/records.jsonl").read_text().splitlines()) == len(expected)
+    for key, record in read_run(out / "ray").records.items():
+        assert record.failure == "worker" if record.id.startswith("v2") else record == expected[key]
+
+
+def test_a_local_ray_is_private_and_passes_a_models_error_on(data, out):
+    ray = pytest.importorskip("ray")
+    from lvb_fast.run.ray_cluster import connected
+
+    with connected("local"):
+        assert [node["NodeManagerAddress"] for node in ray.nodes()] == ["127.0.0.1"]
+        assert "dashboard" not in ray._private.worker.global_worker.node.all_processes
+        with pytest.raises(ValueError, match=r"typo\.py") as raised:
+            evaluate(data, "typo.py:model", out=out, resources=Resources(ray="local"))
+        assert "Traceback" not in str(raised.value)
+        assert ray.is_initialized()
