@@ -1,8 +1,8 @@
 """Frames that another method chose, read from the files that papers publish."""
 
 import glob
-import json
 import logging
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -117,7 +117,10 @@ def _by_identity(rows: list[Any], path: Path, questions: Sequence[Question]) -> 
             if row.get("candidates", list(question.candidates)) == list(question.candidates)
         ]
         if not found:
-            raise SelectionError(f"{path} has no entry for the question {question.id!r}")
+            raise SelectionError(
+                f"{path} has no entry for the question {question.id!r}: none has that id, "
+                "or else its video_id and its exact text"
+            )
         for row, choice in found:
             if choice != found[0][1]:
                 raise SelectionError(f"{path} has differing entries for {question.id!r}")
@@ -155,12 +158,12 @@ def _check_agreement(row: dict[str, Any], question: Question, path: Path) -> Non
         if field in row and _words(str(row[field])) != _words(ours):
             raise SelectionError(
                 f"{path} was made for other annotations: the {field} of {question.id!r} is "
-                f"{json.dumps(row[field]):.200} there and {json.dumps(ours):.200} here"
+                f"{row[field]!r:.200} there and {ours!r:.200} here"
             )
 
 
 def _words(text: str) -> str:
-    return " ".join(text.split())
+    return " ".join(unicodedata.normalize("NFC", text).split())
 
 
 def _warn_of_another_budget(path: Path, choices: dict[str, _Choice], count: int) -> None:
