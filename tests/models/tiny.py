@@ -68,7 +68,7 @@ def smolvlm():
     return config, hf.SmolVLMProcessor(
         hf.SmolVLMImageProcessor(**sizes),
         tokenizer(),
-        hf.SmolVLMVideoProcessor(**sizes),
+        hf.SmolVLMVideoProcessor(**sizes, fps=1, num_frames=64),
         image_seq_len=4,
         chat_template=template("<image>", "<video>"),
     )

@@ -1,0 +1,1 @@
+"""Adapters to other libraries, one module each. Each imports its own library, and no other."""

@@ -1,0 +1,3 @@
+from lvb_fast.integrations.lmms_eval import TASKS
+
+print(TASKS)

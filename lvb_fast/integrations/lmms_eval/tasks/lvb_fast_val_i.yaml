@@ -1,0 +1,2 @@
+task: lvb_fast_val_i
+include: [common.yml, validation.yml, images.yml]

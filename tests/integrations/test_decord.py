@@ -1,0 +1,143 @@
+import io
+import multiprocessing
+import pickle
+import random
+import threading
+from pathlib import Path
+
+import av
+import numpy as np
+import PIL.Image
+import pytest
+
+from lvb_fast import Video, VideoError
+from lvb_fast.integrations import decord as ours
+from tests.clips import sequential_decode, write_clip
+
+SCRIPTS = {
+    "facts": lambda vr: [len(vr), vr.get_avg_fps(), *vr.get_key_indices()],
+    "batch": lambda vr: vr.get_batch([290, 3, 3, -1, 120]).asnumpy(),
+    "float indices": lambda vr: vr.get_batch(np.linspace(0, len(vr) - 1, 7)).asnumpy(),
+    "index": lambda vr: [vr[17].asnumpy(), vr[-2].asnumpy(), vr[np.int64(5)].asnumpy()],
+    "slice": lambda vr: vr[10:100:30].asnumpy(),
+    "iterate": lambda vr: [frame.asnumpy() for frame in vr],
+    "cursor": lambda vr: [vr.seek_accurate(40), vr.next(), vr.skip_frames(9), vr.next()][
+        3
+    ].asnumpy(),
+    "after a batch": lambda vr: [vr.get_batch([4, 60]), vr.next()][1].asnumpy(),
+    "shape": lambda vr: vr.get_batch([0, 1]).shape,
+    "times": lambda vr: vr.get_frame_timestamp([0, 7, 299]).round(4),
+    "time": lambda vr: vr.get_frame_timestamp(7).round(4),
+}
+LOOPS = {
+    "every frame": [[index] for index in range(600)],
+    "every seventh": [[index] for index in range(0, 600, 7)],
+    "uneven steps": [[int(index)] for index in np.linspace(0, 599, 70)],
+    "batches": [list(range(first, first + 10)) for first in range(0, 600, 10)],
+    "strided batches": [list(range(first, first + 12, 3)) for first in range(0, 600, 12)],
+}
+
+
+@pytest.fixture(scope="module")
+def one_keyframe(tmp_path_factory):
+    path = tmp_path_factory.mktemp("decord") / "one_keyframe.mp4"
+    return write_clip(path, 600, size=(32, 48), options={"g": "600", "sc_threshold": "0"})
+
+
+@pytest.mark.parametrize("script", SCRIPTS)
+def test_a_script_gives_what_it_gives_with_decord(clip, script):
+    decord = pytest.importorskip("decord")
+    expected = SCRIPTS[script](decord.VideoReader(clip, ctx=decord.cpu(0), num_threads=1))
+    for context in (ours.cpu(0), decord.cpu(0)):
+        actual = SCRIPTS[script](ours.VideoReader(clip, ctx=context, num_threads=1))
+        np.testing.assert_array_equal(actual, expected, strict=True)
+
+
+@pytest.mark.parametrize("loop", LOOPS)
+def test_a_loop_does_not_go_back_to_the_keyframe_for_each_request(one_keyframe, loop, monkeypatch):
+    passes = []
+    for name in ("get_frames_at", "iter_frames"):
+
+        def counted(*arguments, method=getattr(Video, name), **keywords):  # noqa: B008
+            passes.append(method)
+            return method(*arguments, **keywords)
+
+        monkeypatch.setattr(Video, name, counted)
+    reader, truth = ours.VideoReader(one_keyframe), sequential_decode(one_keyframe)
+    for batch in LOOPS[loop]:
+        np.testing.assert_array_equal(reader.get_batch(batch).asnumpy(), truth[batch])
+    assert len(passes) <= 8
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_any_mix_of_access_patterns_gives_the_right_frames(clip, truth, seed):
+    rng, reader, index = random.Random(seed), ours.VideoReader(clip), 0
+    for _ in range(25):
+        step = rng.choice([-30, -1, 0, 1, 1, 2, 9, 40, 170])
+        indices = [(index := (index + step) % 300) for _ in range(rng.randint(1, 9))]
+        if rng.random() < 0.3:
+            frames = reader.get_batch(indices).asnumpy()
+        else:
+            frames = [reader[number].asnumpy() for number in indices]
+        np.testing.assert_array_equal(frames, truth[indices])
+
+
+def test_a_loop_gets_every_frame_before_the_damage(clip, truth):
+    data = bytearray(Path(clip).read_bytes())
+    with av.open(clip) as container:
+        start = list(container.demux())[160].pos
+    data[start : start + 8] = b"\xff" * 8
+    video, reader, readable = Video(bytes(data)), ours.VideoReader(io.BytesIO(data)), 0
+    with pytest.raises(ours.DECORDError):
+        for frame in reader:
+            np.testing.assert_array_equal(frame.asnumpy(), truth[readable])
+            readable += 1
+    with pytest.raises(VideoError):
+        video.get_frames_at([readable])
+
+
+def test_a_reader_in_mid_loop_survives_pickling_and_forking(clip, truth):
+    reader = ours.VideoReader(clip)
+    for _ in range(5):
+        reader.next()
+
+    def read_on(copy):
+        np.testing.assert_array_equal([copy.next().asnumpy() for _ in range(99)], truth[5:104])
+
+    child = multiprocessing.get_context("fork").Process(target=read_on, args=[reader], daemon=True)
+    child.start()
+    child.join(20)
+    assert child.exitcode == 0
+    read_on(pickle.loads(pickle.dumps(reader)))
+    read_on(reader)
+
+
+def test_width_and_height_resize(clip, truth):
+    reader = ours.VideoReader(clip, width=80)
+    expected = PIL.Image.fromarray(truth[9]).resize((80, 96), PIL.Image.Resampling.BILINEAR)
+    assert (reader.height, reader.width) == (96, 80)
+    np.testing.assert_array_equal(reader[9].asnumpy(), expected)
+
+
+def test_the_ends_of_the_video(clip):
+    reader = ours.VideoReader(clip)
+    for index in (300, -301):
+        with pytest.raises(IndexError, match=f"300 frames, and no frame {index}"):
+            reader.get_batch([0, index])
+    reader[-1]
+    with pytest.raises(StopIteration):
+        reader.next()
+
+
+def test_the_torch_bridge_is_per_thread_and_may_be_set_on_decord(clip, truth):
+    torch = pytest.importorskip("torch")
+    decord = pytest.importorskip("decord")
+    reader, elsewhere = ours.VideoReader(clip), []
+    for bridge in (ours.bridge, decord.bridge):
+        with bridge.use_torch():
+            assert torch.equal(reader[3], torch.from_numpy(truth[3]))
+            thread = threading.Thread(target=lambda: elsewhere.append(reader[3].asnumpy()))
+            thread.start()
+            thread.join()
+        assert torch.equal(torch.from_dlpack(reader[3].to_dlpack()), torch.from_numpy(truth[3]))
+    assert len(elsewhere) == 2
