@@ -27,7 +27,7 @@ def format_scores(scores: Sequence[Score]) -> str:
     for first in range(0, len(scores), _COLUMNS_AT_ONCE):
         tables.append(breakdown_table(scores, slice(first, first + _COLUMNS_AT_ONCE)))
     tables += [lmms_eval_table(scores), _disagreement_table(scores)]
-    blocks = ["\n".join(_aligned(table)) for table in tables if table.rows]
+    blocks = ["\n".join(aligned(table)) for table in tables if table.rows]
     # Last, where a terminal leaves them in view.
     notes = "\n".join(f"Note: {printable(warning)}" for warning in warnings_of(scores))
     return "\n\n".join([*blocks, notes]).rstrip()
@@ -139,7 +139,7 @@ def _span(interval: Interval | None, style: str) -> str:
     return " to ".join(format(100 * end, style) for end in interval) if interval else "-"
 
 
-def _aligned(table: Table) -> Iterator[str]:
+def aligned(table: Table) -> Iterator[str]:
     rows = [[printable(cell) for cell in row] for row in (table.header, *table.rows)]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     yield table.title
