@@ -7,7 +7,7 @@ from dataclasses import asdict
 from lvb_fast.cli.experiment import add_experiment_arguments, experiment, print_problems
 from lvb_fast.run import Findings, Resources, check
 from lvb_fast.run.recall import NEAR_SECONDS
-from lvb_fast.scoring.tables import Table, _aligned
+from lvb_fast.scoring.tables import Table, aligned
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -51,7 +51,7 @@ def _print_needs(findings: Findings, args: argparse.Namespace) -> None:
         ]
         counts = (needs.questions, needs.frames_given, needs.fewer_than_asked, needs.clamped)
         rows.append([str(needs.frames), *(f"{count:,}" for count in counts), *shares])
-    print(*_aligned(Table("", header, rows, labels=0)), sep="\n")
+    print(*aligned(Table("", header, rows, labels=0)), sep="\n")
     size = "the videos' own size" if args.size in (None, "auto", "native") else f"size {args.size}"
     print(
         f"\nRecall: the share of questions with a frame within {args.near:g} s of all, or any, "

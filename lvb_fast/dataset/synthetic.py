@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 import av
+import numpy as np
 import PIL.Image
 import PIL.ImageDraw
 import PIL.ImageFont
@@ -92,7 +93,8 @@ def _write_video(folder: Path, name: str, seconds: int, rng: random.Random) -> l
         [*((s.kind, answer) for s, answer in zip(_SUBJECTS, answers, strict=True)), ("", "")],
         [scenes.index(scene) if scene in scenes else len(scenes) for scene in timeline],
     )
-    rows, cues = [], []
+    rows: list[dict[str, Any]] = []
+    cues: list[dict[str, Any]] = []
     for subject, scene, answer in zip(_SUBJECTS, scenes, answers, strict=True):
         moment = duration * scene / _SCENES
         cues.append({"timestamp": [max(0.0, moment - 0.5), moment + 1.5], "text": subject.cue})
@@ -128,20 +130,23 @@ def _repeat_shots(path: Path, shots: Sequence[tuple[str, str]], order: Sequence[
         stream = container.add_stream("libx264", FPS, options, width=_WIDTH, height=_HEIGHT)
         for shot in shots:
             for step in range(_SHOT_FRAMES):
-                container.mux(stream.encode(av.VideoFrame.from_image(_draw(*shot, step))))
+                picture = np.asarray(_draw(*shot, step))
+                container.mux(stream.encode(av.VideoFrame.from_ndarray(picture, "rgb24")))
         container.mux(stream.encode())
     encoded.seek(0)
     with av.open(encoded, "r") as source, av.open(str(path), "w") as target:
         template = source.streams.video[0]
         copy = target.add_stream_from_template(template)
-        packets = [(bytes(p), p.pts, p.dts) for p in source.demux(template) if p.size]
-        ticks = round(1 / (FPS * template.time_base))
+        time_base = template.time_base
+        assert time_base
+        packets = [(bytes(p), p.pts or 0, p.dts or 0) for p in source.demux(template) if p.size]
+        ticks = round(1 / (FPS * time_base))
         for place, number in enumerate(order):
             shift = (place - number) * _SHOT_FRAMES * ticks
             first = number * _SHOT_FRAMES
             for step, (data, pts, dts) in enumerate(packets[first : first + _SHOT_FRAMES]):
                 packet = av.Packet(data)
-                packet.stream, packet.time_base, packet.duration = copy, template.time_base, ticks
+                packet.stream, packet.time_base, packet.duration = copy, time_base, ticks
                 packet.pts, packet.dts, packet.is_keyframe = pts + shift, dts + shift, step == 0
                 target.mux_one(packet)
 

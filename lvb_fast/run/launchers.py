@@ -41,7 +41,7 @@ def leave_torchrun(*, failed: bool) -> None:
     """torchrun kills every rank once one exits with an error, so such a rank waits for the rest."""
     if os.environ.get("TORCHELASTIC_USE_AGENT_STORE") != "True":
         return
-    from torch.distributed import rendezvous
+    from torch.distributed.rendezvous import rendezvous
 
     store, rank, ranks = next(rendezvous("env://"))
     prefix = f"lvb_fast/{_number('TORCHELASTIC_RESTART_COUNT', 0)}/finished"

@@ -104,7 +104,7 @@ class _Pool:
                 ray.kill(slot.actor)
 
     def _start(self) -> _Slot:
-        actor = self._actor_class.remote()
+        actor: Any = self._actor_class.remote()
         return _Slot(actor, actor.start.remote(self._job))
 
     def _deal(self) -> None:

@@ -1,13 +1,13 @@
 """`run`, `check` and `demo`, as typed."""
 
 import json
+import re
 from pathlib import Path
 
 import pytest
 
 from lvb_fast.cli.main import main
 from lvb_fast.run import read_run
-from lvb_fast.video.native import core
 from tests.dataset.layout import edit_annotations, write_dataset
 
 
@@ -81,10 +81,10 @@ def test_bad_input_gives_one_line_and_status_2(lvb_fast, line, message):
     assert message in errors.splitlines()[-1]
 
 
-@pytest.mark.skipif(bool(core.cuda_devices()), reason="this machine has a GPU")
 def test_asking_for_a_missing_gpu_stops_the_run(lvb_fast):
-    status, _, errors = lvb_fast("run data --model random --frames 4 --device cuda")
-    assert (status, "CUDA" in errors) == (2, True)
+    status, _, errors = lvb_fast("run data --model random --frames 4 --device cuda:99")
+    assert status == 2
+    assert re.search("CUDA|NVIDIA|cuda:99", errors.splitlines()[-1])
 
 
 def test_check(lvb_fast, data):

@@ -12,7 +12,7 @@ from tests.clips import write_clip
 FPS = 5
 SIZE = (48, 64)
 CUES = [
-    {"start": "00:00:00.000", "end": "00:00:01.000", "line": "first"},
+    {"start": "00:00:00.000", "end": "00:00:00.800", "line": "first"},
     {"timestamp": [2.2, 2.4], "text": "second"},
     {"start": "00:00:05.500", "end": "00:00:07.000", "line": "third"},
     {"timestamp": [90.0, 91.0], "text": "after the end"},

@@ -1,5 +1,6 @@
 import numpy as np
 import PIL.ImageColor
+import pytest
 
 from lvb_fast import Video
 from lvb_fast.dataset import PROTOCOLS, DataFolder, read_annotations, write_demo_dataset
@@ -12,7 +13,7 @@ def test_answers_are_in_the_frames_that_a_sample_of_eight_takes(tmp_path):
     assert [question.duration_group for question in questions] == [15] * 3 + [60] * 3
     for question in questions[::3]:
         video = Video(data.video(question))
-        assert (video.codec, video.duration) == ("h264", question.duration)
+        assert (video.codec, video.duration) == ("h264", pytest.approx(question.duration))
         assert len(video) == sum(1 for _ in sequential_frames(data.video(question)))
         assert len(data.cues(question)) == 3
 

@@ -41,7 +41,9 @@ def test_a_build_without_cuda_still_feeds_a_model_that_chose_a_gpu(data, out, mo
         assert isinstance(first_frames(data, out, "cuda:0")[0].pixels, np.ndarray)
 
 
-@pytest.mark.skipif(not core.cuda_devices(), reason="needs a GPU")
+@pytest.mark.skipif(
+    not torch.cuda.is_available() or not core.cuda_architectures(), reason="needs a GPU"
+)
 def test_frames_reach_the_model_on_the_gpu(data, out):
     expected = sequential_decode(data / "videos/v0.mp4")
     for frame in first_frames(data, out, "cuda:0"):

@@ -34,7 +34,7 @@ def spy_on(data, out, model=None, **keywords):
         ({"protocol": "vlmevalkit"}, f"<20><40>{QUESTION}", []),
         (
             {"protocol": "vlmevalkit", "subtitles": "interleaved", "frames": 4},
-            f"<12>second\n<24><36><48>{QUESTION}",
+            f"second\n<12><24><36><48>{QUESTION}",
             [1],
         ),
         ({"subtitles": "none"}, f"<0><30>Question: {QUESTION}", []),

@@ -117,6 +117,7 @@ def test_ray_redoes_a_dead_workers_video_and_gives_up_on_a_deadly_one(
 ):
     pytest.importorskip("ray")
     expected = records(data, out / "plain")
+    monkeypatch.setenv("HOME", str(tmp_path))  # Ray keeps state there.
     set_fuse(monkeypatch, tmp_path, "v1_1.once")
     set_fuse(monkeypatch, tmp_path, "v2_0.always")
     arguments = ["run", data, "--model", FINGERPRINT, "--frames", "-1,2,16", "--out", out / "ray"]
@@ -130,7 +131,8 @@ def test_ray_redoes_a_dead_workers_video_and_gives_up_on_a_deadly_one(
         assert record.failure == "worker" if record.id.startswith("v2") else record == expected[key]
 
 
-def test_a_local_ray_is_private_and_passes_a_models_error_on(data, out):
+def test_a_local_ray_is_private_and_passes_a_models_error_on(data, out, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
     ray = pytest.importorskip("ray")
     from lvb_fast.run.ray_cluster import connected
 
