@@ -62,7 +62,11 @@ def sequential_frames(path):
 
 
 def upright_rgb(frame):
-    return np.rot90(frame.to_ndarray(format="rgb24"), frame.rotation // 90)
+    turns = frame.rotation // 90
+    if frame.interlaced_frame:
+        # PyAV would convert each field by itself, which the official loader does not.
+        frame = av.VideoFrame.from_ndarray(frame.to_ndarray(), format=frame.format.name)
+    return np.rot90(frame.to_ndarray(format="rgb24"), turns)
 
 
 def sequential_decode(path):

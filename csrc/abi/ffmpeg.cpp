@@ -41,7 +41,8 @@ void bind(const std::string& library) {
 
 FrameTags tags_of(const Frame& frame) {
   return {field_at(frame, offsets.flags), field_at(frame, offsets.color_range),
-          field_at(frame, offsets.colorspace), field_at(frame, offsets.decode_error_flags)};
+          field_at(frame, offsets.colorspace), field_at(frame, offsets.chroma_location),
+          field_at(frame, offsets.decode_error_flags)};
 }
 
 std::string error_text(int code) {

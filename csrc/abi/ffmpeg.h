@@ -19,6 +19,7 @@ constexpr int kSeekBackward = 1, kSeekByte = 2, kSeekSize = 0x10000, kSeekForce 
 constexpr int kPacketKey = 1, kPacketDiscard = 4, kIndexKey = 1, kIndexDiscard = 2;
 constexpr int kSidePalette = 0, kSideNewExtradata = 1, kSideDisplayMatrix = 5;
 constexpr int kFrameCorrupt = 1, kFrameKey = 2, kRangeFull = 2, kIntraOnly = 1;
+constexpr int kChromaLeft = 1, kChromaTopLeft = 3;
 constexpr int kPixelYuv420 = 0, kPixelRgb24 = 2, kPixelYuvj420 = 12, kScaleBilinear = 2;
 
 struct Codec;
@@ -57,7 +58,7 @@ struct CodecParameters {
   int unused_depths_and_profile[4];
   int width, height;
   int unused_ratios_and_fields[5];
-  int color_range, unused_primaries_and_transfer[2], color_space;
+  int color_range, unused_primaries_and_transfer[2], color_space, chroma_location;
 };
 
 struct CodecDescriptor {
@@ -115,11 +116,12 @@ struct Frame {
 
 // Byte offsets of the later AVFrame fields, which moved when deprecated ones were removed.
 struct FrameOffsets {
-  size_t flags, color_range, colorspace, decode_error_flags;
+  size_t flags, color_range, colorspace, chroma_location, decode_error_flags;
 };
 
 constexpr FrameOffsets frame_offsets(int major) {
-  return major == 61 ? FrameOffsets{292, 296, 308, 344} : FrameOffsets{276, 280, 292, 320};
+  return major == 61 ? FrameOffsets{292, 296, 308, 312, 344}
+                     : FrameOffsets{276, 280, 292, 296, 320};
 }
 
 using ReadCallback = int (*)(void*, uint8_t*, int);
@@ -183,7 +185,7 @@ LVB_FFMPEG_FUNCTIONS(LVB_DECLARE)
 void bind(const std::string& library);
 
 struct FrameTags {
-  int flags, color_range, colorspace, decode_error_flags;
+  int flags, color_range, colorspace, chroma_location, decode_error_flags;
 };
 FrameTags tags_of(const Frame& frame);
 

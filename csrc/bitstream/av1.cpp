@@ -123,7 +123,7 @@ class Av1Parser : public Parser {
         read_frame(picture, BitReader(obu.payload), *sequence_);
         shown += picture.shown;
       }
-      require(obu.end <= bytes.size());
+      if (obu.end > bytes.size()) return mark_damaged();
       offset = obu.end;
     }
     irregular_ |= shown > 1;

@@ -66,7 +66,10 @@ class H264Parser : public Parser {
   void read_extradata(std::string_view record) override {
     framing_ = NalFraming("h264", record);
     auto store = [&](std::string_view unit, bool = true) { read_parameter_set(unit); };
-    if (!framing_.has_lengths()) return framing_.for_each(record, store);
+    if (!framing_.has_lengths()) {
+      framing_.for_each(record, store);
+      return;
+    }
     size_t position = 6;
     for_each_stored_unit(record, position, byte_at(record, 5) & 31, store);
     int pps_count = byte_at(record, position++);
@@ -77,7 +80,7 @@ class H264Parser : public Parser {
     Picture& picture = add_picture();
     std::optional<Slice> first;
     bool has_units = false, exact_recovery = false, lacks_parameter_sets = false;
-    framing_.for_each(bytes, [&](std::string_view unit, bool whole) {
+    bool complete = framing_.for_each(bytes, [&](std::string_view unit, bool whole) {
       has_units = true;
       int type = unit[0] & 31;
       if (whole && type == kSei) exact_recovery |= read_sei(unit);
@@ -97,6 +100,7 @@ class H264Parser : public Parser {
         picture.entry = EntryKind::none;
       }
     });
+    if (!complete) return mark_damaged();
     if (first) return;
     // A broadcast joined midway starts with slices that no decoder can use.
     require(has_units && !(lacks_parameter_sets && last_reference_));

@@ -16,7 +16,10 @@ class HevcParser : public Parser {
   void read_extradata(std::string_view record) override {
     framing_ = NalFraming("hevc", record);
     auto store = [&](std::string_view unit, bool = true) { read_parameter_set(unit); };
-    if (!framing_.has_lengths()) return framing_.for_each(record, store);
+    if (!framing_.has_lengths()) {
+      framing_.for_each(record, store);
+      return;
+    }
     size_t position = 23;
     for (int arrays = byte_at(record, 22); arrays > 0; --arrays) {
       int count = static_cast<int>(big_endian(record, position + 1, 2));
@@ -27,7 +30,7 @@ class HevcParser : public Parser {
   void read_packet(std::string_view bytes) override {
     Picture& picture = add_picture();
     bool started = false, has_units = false, has_unusable_slices = false;
-    framing_.for_each(bytes, [&](std::string_view unit, bool whole) {
+    bool complete = framing_.for_each(bytes, [&](std::string_view unit, bool whole) {
       has_units = true;
       if (layer_of(unit) > 0) return;
       int type = type_of(unit);
@@ -47,6 +50,7 @@ class HevcParser : public Parser {
         picture.needs.push_back(found == references_.end() ? kMissingPicture : found->second);
       }
     });
+    if (!complete) return mark_damaged();
     // A broadcast joined midway starts with slices that no decoder can use.
     require(has_units && !(has_unusable_slices && !references_.empty()));
     if (!started) picture.shown = false;

@@ -29,18 +29,18 @@ class NalFraming {
 
   bool has_lengths() const { return length_bytes_ > 0; }
 
-  // Calls visit(unit, whole). A unit that runs past the end is visited, then reported.
+  // Calls visit(unit, whole). Returns false if the last unit runs past the end.
   template <class Visit>
-  void for_each(std::string_view bytes, Visit visit) const {
+  bool for_each(std::string_view bytes, Visit visit) const {
     if (has_lengths()) {
       while (bytes.size() > static_cast<size_t>(length_bytes_)) {
         size_t length = big_endian(bytes, 0, length_bytes_);
         bytes.remove_prefix(length_bytes_);
         if (length > 0) visit(bytes.substr(0, length), length <= bytes.size());
-        require(length <= bytes.size());
+        if (length > bytes.size()) return false;
         bytes.remove_prefix(length);
       }
-      return;
+      return true;
     }
     for (size_t start = after_start_code(bytes, 0), next; start < bytes.size(); start = next) {
       next = after_start_code(bytes, start);
@@ -48,6 +48,7 @@ class NalFraming {
       while (end > start && bytes[end - 1] == 0) --end;
       if (end > start) visit(bytes.substr(start, end - start), true);
     }
+    return true;
   }
 
   std::string frame(std::string_view unit) const {

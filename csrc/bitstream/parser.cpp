@@ -57,9 +57,7 @@ void Parser::parse(int packet, std::string_view bytes, std::vector<Picture>& pic
     read_packet(bytes);
     require(!current_.empty());
   } catch (const Malformed&) {
-    if (current_.empty()) add_picture();
-    current_.back().damaged = true;
-    last_unreadable_ = current_number();
+    mark_damaged();
   }
   for (Picture& picture : current_) {
     picture.packet = packet;
@@ -90,6 +88,12 @@ Picture& Parser::add_picture(size_t offset) {
   picture.size = static_cast<uint32_t>(packet_size_ - offset);
   picture.order = ++highest_order_;
   return picture;
+}
+
+void Parser::mark_damaged() {
+  if (current_.empty()) add_picture();
+  current_.back().damaged = true;
+  last_unreadable_ = current_number();
 }
 
 void Parser::set_order(Picture& picture, int64_t count, bool restarts) {

@@ -78,6 +78,8 @@ class Parser {
 
   // Starts the packet's next picture, which covers the rest of the packet until another starts.
   Picture& add_picture(size_t offset = 0);
+  // What throwing Malformed does, without its cost.
+  void mark_damaged();
   int current_number() const { return next_number_ - 1; }
   // Sets the picture's order from a count that restarts at closed entry points.
   void set_order(Picture& picture, int64_t count, bool restarts);

@@ -38,26 +38,29 @@ void CudaPainter::paint(const Image& image, const std::shared_ptr<const Recipe>&
                         uint8_t* frame) {
   load_tables(recipe);
   auto [height, width] = recipe->size;
-  bool goes_down = down_.records;
-  PaintPass pass = {image,
-                    recipe->orientation,
-                    goes_down ? down_ : across_,
-                    goes_down,
-                    width,
-                    height,
-                    frame,
-                    bytes_of(recipe->dtype),
-                    levels_};
-  if (goes_down && across_.records) {
-    int rows = recipe->upright.height;
-    uint8_t* narrowed = room(narrowed_, size_t{3} * width * rows);
-    gpu_.launch(
-        PaintPass{image, recipe->orientation, across_, false, width, rows, narrowed, 1, nullptr},
-        stream_);
-    pass.image = rgb_image(narrowed, width, rows, 3 * width);
-    pass.orientation = {};
+  auto pass_along = [&](bool down) {
+    return PaintPass{image,
+                     recipe->orientation,
+                     down ? down_ : across_,
+                     down,
+                     width,
+                     height,
+                     frame,
+                     bytes_of(recipe->dtype),
+                     levels_};
+  };
+  PaintPass last = pass_along(down_.records && !recipe->down_first);
+  if (down_.records && across_.records) {
+    PaintPass first = pass_along(recipe->down_first);
+    first.width = recipe->down_first ? recipe->upright.width : width;
+    first.height = recipe->down_first ? height : recipe->upright.height;
+    first.result = room(halfway_, size_t{3} * first.width * first.height);
+    first.element_bytes = 1;
+    gpu_.launch(first, stream_);
+    last.image = rgb_image(first.result, first.width, first.height, 3 * first.width);
+    last.orientation = {};
   }
-  gpu_.launch(pass, stream_);
+  gpu_.launch(last, stream_);
 }
 
 void CudaPainter::copy(const uint8_t* frame, uint8_t* destination, size_t bytes) {
@@ -73,7 +76,7 @@ void CudaPainter::download(const uint8_t* memory, void* host, size_t bytes) {
 
 size_t CudaPainter::bytes() const {
   constexpr size_t kStreamBytes = 1 << 20;
-  return kStreamBytes + staged_.bytes + uploaded_.bytes + narrowed_.bytes + tables_.bytes;
+  return kStreamBytes + staged_.bytes + uploaded_.bytes + halfway_.bytes + tables_.bytes;
 }
 
 uint8_t* CudaPainter::room(Scratch& scratch, size_t bytes, bool pinned) {

@@ -38,7 +38,7 @@ class CudaPainter : public Painter {
 
   const Gpu& gpu_;
   nv::Stream stream_ = nullptr;
-  Scratch staged_, uploaded_, narrowed_, tables_;
+  Scratch staged_, uploaded_, halfway_, tables_;
   std::shared_ptr<const Recipe> loaded_recipe_;
   Taps across_ = {}, down_ = {};
   const uint32_t* levels_ = nullptr;

@@ -32,7 +32,8 @@ LVB_HOST_DEVICE Rgb read_yuv8(const Image& image, int x, int y) {
 
 LVB_HOST_DEVICE Rgb read_yuv16(const Image& image, int x, int y) {
   int column = x / 2 * image.chroma_step, other_y = other_chroma_row(y, image.height);
-  int next_column = column + (x + 2 < image.width ? image.chroma_step : 0);
+  int next_column =
+      column + (image.matrix.chroma_lies_left && x + 2 < image.width ? image.chroma_step : 0);
   auto chroma = [&](const uint8_t* plane) {
     return smooth_chroma(deep_row(plane, image.chroma_pitch, y / 2),
                          deep_row(plane, image.chroma_pitch, other_y), column, next_column,

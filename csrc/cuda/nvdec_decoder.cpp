@@ -34,8 +34,8 @@ std::string NvdecDecoder::kind_of(const Run& run) const {
   bool skips =
       std::any_of(run.steps.begin(), first_target, [](const Step& step) { return !step.decode; });
   return message(index_.codec, ' ', run.setup, ' ', index_.parameters->color_space, ' ',
-                 index_.parameters->color_range, ' ', run.open_entry, skips,
-                 first_target == run.steps.begin());
+                 index_.parameters->color_range, ' ', index_.parameters->chroma_location, ' ',
+                 run.open_entry, skips, first_target == run.steps.begin());
 }
 
 NvdecDecoder::Expected NvdecDecoder::decode_first_target(const Run& run, CpuDecoder& reference) {

@@ -95,14 +95,9 @@ class Session {
         bytes_ += piece;
         continue;
       }
-      try {
-        NalFraming(index_.codec, index_.extradata())
-            .for_each(piece, [&](std::string_view unit, bool) {
-              bytes_.append("\0\0\0\1", 4).append(unit);
-            });
-      } catch (const Malformed&) {
-        throw Doubt("a packet is malformed");
-      }
+      auto append = [&](std::string_view unit, bool) { bytes_ += NalFraming().frame(unit); };
+      expect(NalFraming(index_.codec, index_.extradata()).for_each(piece, append),
+             "a packet is cut short");
     }
     parse({nv::kEndOfPicture | (rank >= 0 ? nv::kHasTimestamp : 0), bytes_.size(),
            reinterpret_cast<const unsigned char*>(bytes_.data()), std::max(rank, 0)});

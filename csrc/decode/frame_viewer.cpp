@@ -6,8 +6,9 @@ namespace lvb {
 namespace {
 
 // swscale's tables are for limited range and scaled by 65536. Untagged means BT.601.
-ColourMatrix colour_matrix(int colorspace, bool full_range) {
-  const int* table = av::sws_getCoefficients(colorspace);
+ColourMatrix colour_matrix(const av::FrameTags& tags, bool jpeg) {
+  bool full_range = jpeg || tags.color_range == av::kRangeFull;
+  const int* table = av::sws_getCoefficients(tags.colorspace);
   auto scaled = [](int64_t value) { return static_cast<int16_t>((value * 8192 + 32768) >> 16); };
   auto chroma = [&](int64_t value) { return scaled(full_range ? value * 224 / 255 : value); };
   return {static_cast<int16_t>(full_range ? 0 : 128),
@@ -15,7 +16,8 @@ ColourMatrix colour_matrix(int colorspace, bool full_range) {
           chroma(table[0]),
           chroma(-table[2]),
           chroma(-table[3]),
-          chroma(table[1])};
+          chroma(table[1]),
+          tags.chroma_location == av::kChromaLeft || tags.chroma_location == av::kChromaTopLeft};
 }
 
 }  // namespace
@@ -26,19 +28,18 @@ Image FrameViewer::view(const av::Frame& frame) {
   bool in_place = (deep || jpeg || frame.format == av::kPixelYuv420) && frame.width % 2 == 0 &&
                   frame.height % 2 == 0 && frame.linesize[1] == frame.linesize[2] &&
                   frame.linesize[0] > 0;
-  Image image =
-      !in_place ? convert(frame, tags)
-                : Image{deep ? Layout::yuv16 : Layout::yuv8,
-                        frame.width,
-                        frame.height,
-                        frame.data[0],
-                        frame.data[1],
-                        frame.data[2],
-                        frame.linesize[0],
-                        frame.linesize[1],
-                        1,
-                        deep ? 10 : 8,
-                        colour_matrix(tags.colorspace, jpeg || tags.color_range == av::kRangeFull)};
+  Image image = !in_place ? convert(frame, tags)
+                          : Image{deep ? Layout::yuv16 : Layout::yuv8,
+                                  frame.width,
+                                  frame.height,
+                                  frame.data[0],
+                                  frame.data[1],
+                                  frame.data[2],
+                                  frame.linesize[0],
+                                  frame.linesize[1],
+                                  1,
+                                  deep ? 10 : 8,
+                                  colour_matrix(tags, jpeg)};
   return Size{frame.height, frame.width} == stream_size_ ? image : resize(image);
 }
 

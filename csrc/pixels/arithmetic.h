@@ -15,6 +15,7 @@ namespace lvb {
 // The fixed-point form of swscale's x86 conversion: coefficients are scaled by 8192.
 struct ColourMatrix {
   int16_t luma_offset, luma, red_v, green_u, green_v, blue_u;
+  bool chroma_lies_left;  // Rather than midway between its two columns.
 };
 
 // Samples are brought to 11 bits first: an 8-bit one is multiplied by 8.
@@ -55,7 +56,8 @@ LVB_HOST_DEVICE int16_t multiply_high(int16_t a, int16_t b) {
 }
 
 // At 8 bits a chroma sample simply covers its 2x2 block. Deeper video, as in swscale, is
-// interpolated: 3 to 1 towards the next chroma column, and towards the chroma row on this side.
+// interpolated: 3 to 1 towards the chroma row on this side and, if chroma lies left, the next
+// column.
 LVB_HOST_DEVICE int other_chroma_row(int y, int height) {
   int other = y % 2 ? y + 1 : y - 1;
   return (other < 0 || other == height ? y : other) / 2;

@@ -30,7 +30,8 @@ void HostPainter::paint(const Image& stored, const std::shared_ptr<const Recipe>
   auto [height, width] = recipe.size;
   bool resized = !(recipe.size == recipe.upright);
   ptrdiff_t pitch = padded(3 * width);
-  if (resized) resample_across(image, recipe, pitch);
+  if (recipe.down_first) image = resample_down(image, recipe);
+  if (resized) resample_across(image, recipe.across, width);
   const uint8_t* narrowed = room(narrowed_, 0);
   uint8_t* scratch = room(row_, pitch);
   size_t plane_size = static_cast<size_t>(height) * width;
@@ -39,7 +40,7 @@ void HostPainter::paint(const Image& stored, const std::shared_ptr<const Recipe>
     uint8_t* packed = frame + 3 * y * width;
     if (!resized) {
       convert_row(image, y, recipe.dtype == Dtype::uint8 ? packed : scratch);
-    } else if (recipe.down.stride == 0) {
+    } else if (recipe.down.stride == 0 || recipe.down_first) {
       row = narrowed + y * pitch;
     } else {
       blend_lines(narrowed, pitch, 3 * width, recipe.down.taps(), y, scratch);
@@ -82,11 +83,23 @@ Image HostPainter::turn_upright(const Image& stored, const Recipe& recipe) {
   return rgb_image(upright, width, height, 3 * width);
 }
 
-// Fills `narrowed_` with RGB at the output's width and the input's height. A strip of rows is
-// transposed, so that blending columns becomes blending lines, which vectorises.
-void HostPainter::resample_across(const Image& image, const Recipe& recipe, ptrdiff_t pitch) {
+Image HostPainter::resample_down(const Image& image, const Recipe& recipe) {
+  resample_across(image, {}, image.width);
+  ptrdiff_t pitch = padded(3 * image.width);
+  uint8_t* shortened = room(shortened_, pitch * recipe.size.height);
+  for (int y = 0; y < recipe.size.height; ++y) {
+    blend_lines(room(narrowed_, 0), pitch, 3 * image.width, recipe.down.taps(), y,
+                shortened + y * pitch);
+  }
+  return rgb_image(shortened, image.width, recipe.size.height, pitch);
+}
+
+// Fills `narrowed_` with padded rows of RGB, at the given width and the image's height. A strip of
+// rows is transposed, so that blending columns becomes blending lines, which vectorises.
+void HostPainter::resample_across(const Image& image, const Filter& filter, int width) {
+  ptrdiff_t pitch = padded(3 * width);
   uint8_t* narrowed = room(narrowed_, pitch * round_up(image.height, kStripRows));
-  if (recipe.across.stride == 0) {
+  if (filter.stride == 0) {
     for (int y = 0; y < image.height; ++y) convert_row(image, y, narrowed + y * pitch);
     return;
   }
@@ -100,12 +113,12 @@ void HostPainter::resample_across(const Image& image, const Recipe& recipe, ptrd
     for (int y = 0; y < rows; ++y) convert_row(image, top + y, strip + y * strip_pitch);
     rows = round_up(rows, kTileSide);
     transpose(strip, strip_pitch, rows, round_up(3 * image.width, kTileSide), columns, kStripRows);
-    for (int x = 0; x < recipe.size.width; ++x) {
-      blend_lines(columns, kColumnBytes, kColumnBytes, recipe.across.taps(), x,
+    for (int x = 0; x < width; ++x) {
+      blend_lines(columns, kColumnBytes, kColumnBytes, filter.taps(), x,
                   blended + x * kColumnBytes);
     }
-    transpose(blended, kStripRows, round_up(3 * recipe.size.width, kTileSide), rows,
-              narrowed + top * pitch, pitch);
+    transpose(blended, kStripRows, round_up(3 * width, kTileSide), rows, narrowed + top * pitch,
+              pitch);
   }
 }
 

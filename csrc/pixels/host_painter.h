@@ -13,9 +13,10 @@ class HostPainter : public Painter {
 
  private:
   Image turn_upright(const Image& image, const Recipe& recipe);
-  void resample_across(const Image& image, const Recipe& recipe, ptrdiff_t pitch);
+  Image resample_down(const Image& image, const Recipe& recipe);
+  void resample_across(const Image& image, const Filter& filter, int width);
 
-  std::vector<uint8_t> upright_, strip_, columns_, blended_, narrowed_, row_;
+  std::vector<uint8_t> upright_, strip_, columns_, blended_, narrowed_, shortened_, row_;
 };
 
 }  // namespace lvb

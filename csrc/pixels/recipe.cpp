@@ -11,6 +11,8 @@ namespace {
 
 constexpr const char* kDtypeNames[] = {"uint8", "float16", "bfloat16", "float32"};
 
+int pillow_version = 0;
+
 // Keys' cubic with a = -0.5, or the triangle.
 double kernel_at(Interpolation interpolation, double x) {
   x = std::abs(x);
@@ -64,6 +66,8 @@ uint32_t float_bits(float value, Dtype dtype) {
 
 }  // namespace
 
+void follow_pillow(int major_version) { pillow_version = major_version; }
+
 Interpolation parse_interpolation(const std::string& name) {
   if (name == "bicubic") return Interpolation::bicubic;
   if (name == "bilinear") return Interpolation::bilinear;
@@ -71,8 +75,8 @@ Interpolation parse_interpolation(const std::string& name) {
       message("interpolation is '", name, "'; it must be 'bicubic' or 'bilinear'"));
 }
 
-Dtype parse_dtype(const std::string& name) {
-  auto found = std::find(std::begin(kDtypeNames), std::end(kDtypeNames), name);
+Dtype parse_float_dtype(const std::string& name) {
+  auto found = std::find(std::begin(kDtypeNames) + 1, std::end(kDtypeNames), name);
   if (found != std::end(kDtypeNames)) return static_cast<Dtype>(found - std::begin(kDtypeNames));
   throw std::invalid_argument(
       message("dtype is '", name, "'; it must be 'float16', 'bfloat16' or 'float32'"));
@@ -92,6 +96,9 @@ Recipe::Recipe(Size stored, Orientation orientation, const PixelFormat& format)
       dtype(format.dtype),
       across(make_filter(upright.width, size.width, format.interpolation)),
       down(make_filter(upright.height, size.height, format.interpolation)) {
+  int rows_shed = upright.height - size.height, columns_shed = upright.width - size.width;
+  down_first =
+      pillow_version >= 13 && columns_shed != 0 && rows_shed > std::max(0, 2 * columns_shed);
   if (dtype == Dtype::uint8) return;
   for (int channel = 0; channel < 3; ++channel) {
     float mean = format.mean[channel], deviation = format.deviation[channel];

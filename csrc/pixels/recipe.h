@@ -17,7 +17,7 @@ enum class Interpolation { bicubic, bilinear };
 enum class Dtype { uint8, float16, bfloat16, float32 };
 
 Interpolation parse_interpolation(const std::string& name);
-Dtype parse_dtype(const std::string& name);
+Dtype parse_float_dtype(const std::string& name);
 const char* name_of(Dtype dtype);
 inline int bytes_of(Dtype dtype) {
   return dtype == Dtype::uint8 ? 1 : dtype == Dtype::float32 ? 4 : 2;
@@ -48,7 +48,11 @@ struct Filter {
   Taps taps() const { return {records.data(), stride}; }
 };
 
-// Rotate, convert colour, resample across, resample down, normalise: in that order.
+// From version 13, Pillow resamples down first if that sheds many more rows than columns, which
+// changes the rounding. Recipes follow the version given here, once, before any is made.
+void follow_pillow(int major_version);
+
+// Convert colour, rotate, resample one axis and then the other, normalise: in that order.
 struct Recipe {
   Recipe(Size stored, Orientation orientation, const PixelFormat& format);
 
@@ -58,6 +62,7 @@ struct Recipe {
   Size upright, size;
   Dtype dtype;
   Filter across, down;
+  bool down_first = false;  // Only if both axes are resampled.
   // For floats: the bits of each channel's 256 normalised levels.
   std::vector<uint32_t> levels;
 };

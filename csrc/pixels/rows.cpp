@@ -48,7 +48,7 @@ LVB_HOST_DEVICE void convert_yuv16(const Image image, int y, uint16_t* __restric
                  smooth_chroma(v, other_v, x, next, kBits), image.matrix, rgb + 3 * x);
   };
 #pragma GCC ivdep
-  for (ptrdiff_t x = 0; x < last; ++x) convert(x, x + 1);
+  for (ptrdiff_t x = 0; x < last; ++x) convert(x, x + image.matrix.chroma_lies_left);
   convert(last, last);
 }
 

@@ -62,7 +62,8 @@ py::array_t<uint8_t> host_bytes(const Buffer& buffer) {
 Buffer unpickle(
     const std::tuple<std::array<int64_t, 4>, std::string, py::array_t<uint8_t>>& state) {
   const auto& [shape, dtype, bytes] = state;
-  Buffer buffer = Buffer::allocate(shape, parse_dtype(dtype), std::nullopt);
+  Buffer buffer = Buffer::allocate(
+      shape, dtype == "uint8" ? Dtype::uint8 : parse_float_dtype(dtype), std::nullopt);
   if (buffer.bytes() != static_cast<size_t>(bytes.size())) {
     throw std::invalid_argument("the pickled frames do not match their shape");
   }

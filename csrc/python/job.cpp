@@ -71,10 +71,13 @@ class PythonJob {
 };
 
 Output make_output(FrameList frames, std::optional<std::pair<int64_t, int64_t>> size,
-                   const std::string& interpolation, const std::string& dtype,
+                   const std::string& interpolation, const std::optional<std::string>& float_dtype,
                    std::array<float, 3> mean, std::array<float, 3> deviation) {
-  PixelFormat format = {
-      {}, parse_interpolation(interpolation), parse_dtype(dtype), mean, deviation};
+  PixelFormat format = {{},
+                        parse_interpolation(interpolation),
+                        float_dtype ? parse_float_dtype(*float_dtype) : Dtype::uint8,
+                        mean,
+                        deviation};
   if (size) {
     auto [height, width] = *size;
     if (std::min(height, width) < 1 || std::max(height, width) > kMaxSide) {
@@ -93,7 +96,7 @@ void bind_job(py::module_& module) {
       .def(py::init<std::optional<int>, std::optional<int64_t>, const std::string&>());
   py::class_<Output>(module, "Output")
       .def(py::init(&make_output), py::kw_only(), "indices"_a, "size"_a, "interpolation"_a,
-           "dtype"_a, "mean"_a, "std"_a)
+           "float_dtype"_a, "mean"_a, "std"_a)
       .def_readonly("indices", &Output::frames);
   py::class_<PythonJob>(module, "Job")
       .def(py::init<const Video&, std::vector<Output>, const Workers&, std::optional<size_t>>(),

@@ -59,6 +59,7 @@ PYBIND11_MODULE(_core, module) {
   py::register_local_exception_translator(translate);
 
   module.def("bind_ffmpeg", av::bind);
+  module.def("follow_pillow", follow_pillow);
   module.def("ffmpeg_version", [] { return av::av_version_info(); });
   module.def("usable_cores", usable_cores);
   module.def("usable_memory", usable_memory);

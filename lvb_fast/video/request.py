@@ -35,12 +35,14 @@ class Request:
     normalize: Normalize | None = None
 
     def to_native(self) -> core.Output:
+        if self.size is not None and np.shape(self.size) != (2,):
+            raise TypeError(f"size is {self.size!r}; it must be (height, width)")
         normalize = self.normalize or Normalize()
         return core.Output(
             indices=index_list(self.indices),
             size=self.size,
             interpolation=self.interpolation,
-            dtype=str(normalize.dtype).removeprefix("torch.") if self.normalize else "uint8",
+            float_dtype=str(normalize.dtype).removeprefix("torch.") if self.normalize else None,
             mean=normalize.mean,
             std=normalize.std,
         )

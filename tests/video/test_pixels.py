@@ -1,0 +1,88 @@
+"""Resizing against Pillow, normalising against NumPy, and the views of the result."""
+
+import gc
+import pickle
+import random
+
+import numpy as np
+import PIL.Image
+import pytest
+
+from lvb_fast import Normalize, Request, Video
+
+FILTERS = {"bicubic": PIL.Image.Resampling.BICUBIC, "bilinear": PIL.Image.Resampling.BILINEAR}
+CLIP_NORMALIZE = {"mean": (0.481, 0.458, 0.408), "std": (0.269, 0.261, 0.276)}
+
+
+def pillow_resize(frames, size, interpolation):
+    return np.stack([image.resize(size[::-1], FILTERS[interpolation]) for image in frames.pil()])
+
+
+@pytest.mark.parametrize("interpolation", FILTERS)
+@pytest.mark.parametrize(
+    "name",
+    [
+        "unaligned_size.mp4",
+        "rotated_90.mp4",
+        "rotated_270_10bit.mp4",
+        "odd_size.webm",
+        "size_change.ts",
+    ],
+)
+def test_resizing_equals_pillow(name, interpolation, hard_file, on_device):
+    video, rng = Video(hard_file(name)), random.Random(name)
+    full = video.get_frames_at([0, 45])
+    sizes = [(1, 1), (video.height, 50), (33, video.width), (video.height, video.width)]
+    sizes += [(rng.randint(1, 260), rng.randint(1, 260)) for _ in range(10)]
+    requests = [Request([0, 45], size=size, interpolation=interpolation) for size in sizes]
+    for size, frames in zip(sizes, video.get_many(requests, **on_device), strict=True):
+        assert np.array_equal(frames.numpy(), pillow_resize(full, size, interpolation)), size
+
+
+@pytest.mark.parametrize("size", [None, (40, 70), (96, 70), (40, 160)])
+@pytest.mark.parametrize("dtype", ["float32", "float16"])
+@pytest.mark.parametrize("scale", [CLIP_NORMALIZE, {"mean": (0, 0.5, 1), "std": (1e5, -1, 1e-6)}])
+def test_normalising_equals_numpy(size, dtype, scale, hard_file, on_device):
+    video = Video(hard_file("plain.mp4"))
+    pixels = video.get_frames_at([7, 2], size=size).numpy() / np.float32(255)
+    with np.errstate(over="ignore"):
+        expected = ((pixels - np.float32(scale["mean"])) / np.float32(scale["std"])).astype(dtype)
+    normalize = Normalize(**scale, dtype=dtype)
+    frames = video.get_frames_at([7, 2], size=size, normalize=normalize, **on_device)
+    assert np.array_equal(frames.numpy(), expected.transpose(0, 3, 1, 2))
+
+
+def test_bfloat16_equals_torch(hard_file):
+    torch = pytest.importorskip("torch")
+    single, half = Video(hard_file("plain.mp4")).get_many(
+        Request([5], normalize=Normalize(**CLIP_NORMALIZE, dtype=dtype))
+        for dtype in ("float32", torch.bfloat16)
+    )
+    assert torch.equal(half.torch(), single.torch().bfloat16())
+    with pytest.raises(TypeError, match="bfloat16"):
+        half.numpy()
+
+
+def test_views_share_memory_and_outlive_the_frames(hard_file):
+    torch = pytest.importorskip("torch")
+    frames = Video(hard_file("plain.mp4")).get_frames_at([3, 4])
+    expected = frames.numpy().copy()
+    views = [frames.torch(), torch.from_dlpack(frames), np.from_dlpack(frames), np.asarray(frames)]
+    views.append(torch.from_dlpack(frames.__dlpack__()))
+    frames.__dlpack__(max_version=(1, 0))  # A capsule that nobody takes is released.
+    frames.numpy()[0, 0, 0, 0] = expected[0, 0, 0, 0] = expected[0, 0, 0, 0] ^ 1
+    del frames
+    gc.collect()
+    assert all(np.array_equal(view, expected) for view in views)
+
+
+def test_frames_describe_themselves_and_pickle(hard_file, on_device):
+    video = Video(hard_file("variable_rate.mp4"))
+    frames = video.get_frames_at([40, 0, 40], size=(20, 30), **on_device)
+    assert (len(frames), frames.shape, frames.dtype) == (3, (3, 20, 30, 3), "uint8")
+    assert frames.device.startswith(on_device["device"])
+    assert frames.timestamps == pytest.approx([8, 0, 8])
+    assert frames.video_metadata()["frames_indices"] == [40, 0, 40]
+    assert frames.video_metadata()["total_num_frames"] == 60
+    assert np.array_equal(pickle.loads(pickle.dumps(frames)).numpy(), frames.numpy())
+    assert video.get_frames_at([], **on_device).numpy().shape == (0, 96, 160, 3)
