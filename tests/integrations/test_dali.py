@@ -17,7 +17,7 @@ def build(source, parallel=False):
     @dali.pipeline_def(batch_size=2, num_threads=1, device_id=None, py_start_method="spawn")
     def pipeline():
         frames, seconds, number = dali.fn.external_source(
-            source, num_outputs=3, batch=False, parallel=parallel, layout=["FHWC", "", ""]
+            source, num_outputs=3, batch=False, parallel=parallel, layout=["FHWC"]
         )
         return dali.fn.flip(frames, horizontal=1), seconds, number
 

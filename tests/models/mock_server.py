@@ -17,7 +17,8 @@ def error(status, message):
 
 class Handler(BaseHTTPRequestHandler):
     def do_GET(self):
-        self.send(200, {"object": "list", "data": [{"id": "m", "owned_by": self.server.owner}]})
+        models = {"object": "list", "data": [{"id": "m", "owned_by": self.server.owner}]}
+        self.send(200 if self.server.owner else 405, models)
 
     def do_POST(self):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))

@@ -121,7 +121,9 @@ def test_vllm_gets_one_video_with_every_frame_and_its_times(server):
     assert [tick / video["fps"] for tick in video["frames_indices"]] == list(range(0, 400, 10))
 
 
-def test_other_servers_get_a_video_as_timed_images(server):
+@pytest.mark.parametrize("owner", ["someone", None])
+def test_other_servers_get_a_video_as_timed_images(server, owner):
+    server.owner = owner
     list(connect(server).answer(make_prompts(as_video(make_frames(2)))[:1]))
     shown = [part.get("text", "image") for part in parts(server.bodies[0])]
     assert shown[:4] == ["<0.0 seconds>", "image", "<10.0 seconds>", "image"]

@@ -12,6 +12,7 @@ from lvb_fast.models import Clip, Failure, Frame, ModelError, ModelOptions, Repl
 from lvb_fast.models.hf import TransformersModel, checkpoint  # noqa: E402
 from lvb_fast.models.hf.families import FAMILIES, Family  # noqa: E402
 from lvb_fast.models.hf.inputs import InputEncoder  # noqa: E402
+from lvb_fast.models.hf.tiling import untiled_keywords  # noqa: E402
 from tests.models import tiny  # noqa: E402
 from tests.models.prompts import as_images, as_video, make_frames, make_prompts  # noqa: E402
 
@@ -54,6 +55,21 @@ def test_frames_are_tiled_only_on_request(family, tiling):
     frames = make_frames(2, size=(112, 224))
     assert pixels_of(encoder_for(family)[0].encode(frames)).numel() == 2 * 3 * 56 * 56
     assert pixels_of(encoder_for(family, **tiling)[0].encode(frames)).numel() > 8 * 3 * 56 * 56
+
+
+@pytest.mark.parametrize("name", ["Cohere2Vision", "Idefics3", "Llama4", "Molmo2", "PerceptionLM"])
+def test_other_processors_stop_tiling_too(name):
+    processor = getattr(transformers, f"{name}ImageProcessor")()
+    frame = make_frames(1, size=(720, 1280))[0].pixels
+    tiled, untiled = (
+        processor(frame, return_tensors="pt", **keywords)["pixel_values"].numel()
+        for keywords in ({}, untiled_keywords(processor))
+    )
+    assert untiled < tiled / 2
+
+
+def test_a_limit_on_small_patches_is_not_mistaken_for_tiling():
+    assert untiled_keywords(transformers.Kosmos2_5ImageProcessor()) == {}
 
 
 def test_a_lone_frame_gets_no_llava_grid_unless_asked():

@@ -16,7 +16,7 @@ _BATCH = 16
 _FIRST_WINDOW = 64
 
 
-def as_array(frames: Frames) -> Any:
+def _as_array(frames: Frames) -> Any:
     return frames.numpy() if frames.device == "cpu" else frames.torch()
 
 
@@ -52,20 +52,12 @@ class ReadAhead:
             return self._fetch_alone(index)
 
     def batch(self, indices: list[int]) -> Any:
-        if len(indices) > 1 and (step := indices[1] - indices[0]):
-            continuation = range(self._last + step, indices[-1] + step, step)
-            if (
-                step == self._step
-                and len(continuation) == len(indices)
-                and list(continuation) == indices
-            ):
-                return _stack([self.frame(index) for index in indices])
-            self._step = step
-        elif len(indices) == 1:
-            return self.frame(indices[0])[None]
+        steps = np.diff([self._last, *indices]).tolist()
+        if len(indices) == 1 or (self._step and set(steps) == {self._step}):
+            return _stack([self.frame(index) for index in indices])
         if indices:
-            self._last = indices[-1]
-        return as_array(self._fetch(indices))
+            self._last, self._step = indices[-1], steps[-1]
+        return _as_array(self._fetch(indices))
 
     def _fetch(self, indices: list[int]) -> Frames:
         self._coming, self._stream = range(0), iter(())
@@ -74,7 +66,7 @@ class ReadAhead:
     def _fetch_alone(self, index: int) -> Any:
         frames = self._fetch([index])
         self._entry_cost = frames.stats.pictures_decoded + frames.stats.pictures_skipped
-        return as_array(frames)[0]
+        return _as_array(frames)[0]
 
     def _start_stream(self, index: int, step: int) -> None:
         self._coming = range(index, len(self._video) if step > 0 else -1, step)
@@ -95,7 +87,7 @@ def _stream(video: Video, indices: range, options: dict[str, Any]) -> Iterator[A
     window = _FIRST_WINDOW
     while indices:
         for batch in video.iter_frames(indices[:window], batch_size=batch_size, **options):
-            yield from as_array(batch)
+            yield from _as_array(batch)
         indices, window = indices[window:], 4 * window
 
 

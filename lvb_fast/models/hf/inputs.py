@@ -27,6 +27,8 @@ class InputEncoder:
             for kind in ("image", "video")
             if hasattr(processor, f"{kind}_processor")
         }
+        if "image" not in self._accepted:
+            raise ModelError(f"{type(processor).__name__} takes no images")
         if unknown := set(keywords).difference(*self._accepted.values()):
             raise ModelError(
                 f"{type(processor).__name__} has no keyword {', '.join(sorted(unknown))}; "
@@ -47,7 +49,7 @@ class InputEncoder:
         if frames := [item for item in items if isinstance(item, Frame)]:
             keywords["images"] = [[self._picture(frame) for frame in frames]]
             keywords["images_kwargs"] = {
-                **untiled_keywords(self._accepted["image"], self._keywords),
+                **untiled_keywords(self._processor.image_processor),
                 **self._keywords_for("image"),
             }
         if clips := [item for item in items if isinstance(item, Clip)]:

@@ -34,11 +34,11 @@ class TransformersModel(Model):
         self._context_length = options.context_length or declared
 
         family = FAMILIES.get(network.config.model_type, Family)(processor)
+        self._encoder = InputEncoder(processor, family, options.processor, network.device)
         grids = options.processor.get("image_grid_pinpoints")
         set_tile_grids(network.config, processor.image_processor, grids)
         if family.tower and (batch := _TOWER_BATCH.get(network.device.type)):
             limit_batch(getattr(network.base_model, family.tower), batch)
-        self._encoder = InputEncoder(processor, family, options.processor, network.device)
         self.reuses_prefix = (
             options.reuse_prefix and family.reuses_prefix and can_rewind(network, options.extra)
         )

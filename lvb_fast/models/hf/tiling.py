@@ -2,19 +2,23 @@
 
 from typing import Any
 
-_SWITCHES = {
+_ONE_TILE = {
     "crop_to_patches": False,
     "do_image_splitting": False,
     "do_pan_and_scan": False,
+    "max_crops": 1,
+    "max_num_tiles": 1,
+    "slice_mode": False,
     "split_image": False,
-    "max_patches": 1,
 }
 
 
-def untiled_keywords(accepted: set[str], given: dict[str, Any]) -> dict[str, Any]:
-    """Of the keywords that an image processor accepts, the one that turns its tiling off."""
-    switch = next((name for name in _SWITCHES if name in accepted), None)
-    return {} if switch is None or switch in given else {switch: _SWITCHES[switch]}
+def untiled_keywords(image_processor: Any) -> dict[str, Any]:
+    # To other processors, `max_patches` counts the tower's small patches.
+    if type(image_processor).__name__.startswith("Llama4"):
+        return {"max_patches": 1}
+    accepted = image_processor.valid_kwargs.__annotations__
+    return {name: value for name, value in _ONE_TILE.items() if name in accepted}
 
 
 def set_tile_grids(config: Any, image_processor: Any, grids: list[list[int]] | None) -> None:

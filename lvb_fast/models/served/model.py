@@ -106,7 +106,9 @@ class ServedModel(Model):
     def _is_vllm(self) -> bool:
         try:
             listed = getattr(self._client.models.list(), "data", None) or []
-        except _REFUSALS:
+        except (openai.RateLimitError, openai.InternalServerError):
+            raise  # It may yet be one; the next question asks again.
+        except openai.APIStatusError:
             return False
         return any(model.owned_by == "vllm" for model in listed)
 
