@@ -10,7 +10,6 @@ import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import PercentFormatter
 
 from lvb_fast.dataset import QUESTION_ONLY, SUBTITLES_ONLY
 from lvb_fast.report.summary import WAITING, by_run, duration_text, seconds_by_stage
@@ -55,8 +54,8 @@ def _accuracy(scores: Sequence[Score]) -> Figure:
     chance = statistics.fmean(1 / len(answer.question.candidates) for answer in answers)
     limits = overall.get_ylim()
     curves.append(overall.axhline(chance, color=_GREY, linestyle=":", linewidth=1))
-    if hidden := chance < limits[0] - 0.1:  # Reaching down to it would flatten the curve.
-        overall.set_ylim(limits)
+    hidden = chance < limits[0] - 0.1  # Reaching down to it would flatten the curve.
+    overall.set_ylim(limits[0] if hidden else min(limits[0], chance - 0.02))
     names = [printable(run.name) for run in by_run(scores)]
     names.append(f"chance, {chance:.1%}{' (below the axis)' if hidden else ''}")
     figure.legend(curves, names, loc="outside upper right", ncols=3)
@@ -90,14 +89,14 @@ def _curves(
             axes.plot([x, x], part.interval or (y, y), color=colour, alpha=0.45, linewidth=2)
             face = colour if score.finished else "white"
             axes.plot(x, y, "o", color=colour, markerfacecolor=face, markersize=6 if large else 4)
-            if large and len(runs) == 1:
+            if large and (len(runs) == 1 or frames is None or not score.finished):
                 label = f"{y:.1%}" if score.finished else f"{y:.1%}\nunfinished"
                 axes.annotate(label, (x, y), (7, -5), textcoords="offset points", va="top")
             if score.finished and frames is not None and frames > 0:
                 joined.append((x, y))
         lines += axes.plot([x for x, _ in joined], [y for _, y in joined], color=colour)
     _label_frames(axes, places, most_ticks=24 if large else 5)
-    axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+    axes.yaxis.set_major_formatter(lambda share, _: f"{round(100 * share, 2) + 0:g}%")
     axes.grid(axis="y")
     return lines
 

@@ -18,10 +18,10 @@ _MOST_PIXELS = 250_000_000
 def contact_sheet(
     batches: Iterable[Frames], count: int, size: tuple[int, int], columns: int | None = None
 ) -> PIL.Image.Image:
-    """`batches` hold `count` frames of `size`, (height, width). By default the sheet is 4:3."""
+    """`batches` hold `count` frames of `size`, (height, width)."""
     cell_width = max(size[1], _NARROWEST_CELL) + _GAP
     cell_height = size[0] + _CAPTION_HEIGHT + _GAP
-    columns = min(count, columns or math.ceil((count * cell_height / cell_width * 4 / 3) ** 0.5))
+    columns = min(count, columns or _tidy_columns(count, cell_width / cell_height))
     width = columns * cell_width + _GAP
     height = math.ceil(count / columns) * cell_height + _GAP
     if width * height > _MOST_PIXELS:
@@ -45,6 +45,12 @@ def contact_sheet(
         draw.text((left, baseline), clock(seconds), "white", font, anchor="ls")
         draw.text((right, baseline), f"#{index}", "#9ca3af", font, anchor="rs")
     return sheet
+
+
+def _tidy_columns(count: int, cell_aspect: float) -> int:
+    """About a 4:3 sheet, with as few empty cells as can be."""
+    ideal = math.ceil((count / cell_aspect * 4 / 3) ** 0.5)
+    return min((ideal, ideal + 1, max(1, ideal - 1)), key=lambda columns: -count % columns)
 
 
 def clock(seconds: float) -> str:

@@ -11,7 +11,7 @@ _REASONING_TAG = re.compile(
 _ANSWER_BOXES = [
     re.compile(pattern, re.IGNORECASE | re.DOTALL)
     for pattern in (
-        r"<(?:final_)?answer>((?:(?!</?(?:final_)?answer>).){0,2000})",
+        r"[<\[](?:final_)?answer[>\]]((?:(?![<\[]/?(?:final_)?answer[>\]]).){0,2000})",
         r"<\|begin_of_box\|>((?:(?!<\|).){0,2000})",
         r"\\(?:boxed|fbox) ?\{((?:[^{}]|\{[^{}]{0,500}\}){0,500})\}",
     )
@@ -21,10 +21,11 @@ _DECORATION = re.compile(
     r"|\\(?:text|math)[a-z]{0,4}|\\[()\[\]]|[*`$#\\\"\u201c\u201d\u200b\ufeff]"
     r"|(?<![^\W_])['\u2018\u2019]|['\u2018\u2019](?![^\W_])"
 )
-_PLAIN_FORMS = {
+_PLAIN_FORMS: dict[int, int | str | None] = {
     **{code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)},  # Full-width ASCII.
-    **str.maketrans("\u3002\u3001\u3010\u3011\u300c\u300d\u2019\u2013\u2014", ".,[][]'--"),
-    **str.maketrans("_{}\r", "   \n"),
+    **str.maketrans("\u3002\u3001\u3010\u3011\u300c\u300d\u2019\u2013", ".,[][]'-"),
+    ord("\u2014"): " - ",
+    **str.maketrans("_{}|\r", "    \n"),
 }
 
 

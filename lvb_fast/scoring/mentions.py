@@ -37,7 +37,7 @@ _CAPITAL = re.compile(
     rf"(?<![{_WORD}\u00b0])(?<![{_WORD}]')(?<!\b[A-Z]\.)(?<![{_WORD}]{{2}}-)"
     rf"[A-Z](?![{_WORD}+]|['-][a-z]|\.[A-Za-z]\.)"
 )
-_ARTICLE = re.compile(rf"[AI] (?!(?:{_NEVER_AFTER_AN_ARTICLE})\b)[{_WORD}]")
+_ARTICLE = re.compile(rf"[AI] (?!(?:{_NEVER_AFTER_AN_ARTICLE})\b)[{_WORD}]", re.IGNORECASE)
 _SMALL = re.compile(
     rf"(?:(?<=[(\[])[a-z](?=[)\]])|^[a-z](?=[).:](?![a-z])|$)"
     r"|(?:(?<=[:是选])|(?<=: )|(?<=[Aa]nswer is )|(?<=[Oo]ption )|(?<= )(?!a$))"
@@ -51,7 +51,7 @@ _LABELLED = re.compile(
 )
 _TEXT_THEN_LABEL = re.compile(rf"{TEXT}[ ,-]{{1,3}}({LABEL})")
 _JOINER = (
-    r"(?:[ ,/&+(]{1,3}|[ ,(]{0,3}(?:and/or|or|and|nor|或者?|和)"
+    r"(?:-|[ ,/&+(]{1,3}|[ ,(]{0,3}(?:and/or|or|and|nor|或者?|和)"
     r"(?: (?:maybe|possibly|perhaps|also|even))?[ ,]{0,2})"
 )
 # In "C, and A is wrong", A starts a new clause.

@@ -23,7 +23,7 @@ _IN_CLAUSE = rf"(?:(?!\b(?:but|so|thus|therefore|hence|because|since)\b|{MENTION
 _CLAUSE_ENDS = r"(?= ?(?:[.,;:!(\n-]|$|(?:because|since|as)\b))"
 _ADVERBS = r"(?: (?:\w{2,20}ly|most|then|thus|therefore|indeed|still|also|here|to be|be)){0,4}"
 _IS = rf"(?: (?:is|was|would|will|must|should|has|seems|appears|remains|might|may)|'s){_ADVERBS}"
-_GOOD = r"(?:correct|right|best|final|closest|(?:most|more|only) \w{2,20})"
+_GOOD = r"(?:correct|right|best|better|final|closest|(?:most|more|only) \w{2,20})"
 _BAD = _any(
     "incorrect|wrong|false|unlikely|ruled out|eliminated|excluded",
     rf"(?:not|n't) (?:the )?(?:{_GOOD}|answer|it)",
@@ -37,10 +37,12 @@ _CHOICE = _any(
     r"\b(?:option|choice|selection|prediction|response|conclusion|result|guess|pick|verdict)",
     rf"\b(?:solution|output|{_GOOD} (?:one|letter|match|fit)|option(?:'s)? letter|the closest)",
 )
-_FOREIGN_IS = _any(r"(?: \w{5,9})? (?:es|est|ist|lautet|è|é)(?: la)?", "(?:应该?)?[是为は은]")
+_FOREIGN_IS = _any(
+    r"(?: \w{5,9})? (?:es|est|ist|lautet|è|é)(?: l?a)?(?: letra)?", "(?:应该?)?[是为は은]"
+)
 _NOT = _any(
     r"\b(?:not|never|neither|nor|cannot|rather than|instead of|except|unlike|incorrect|wrong)",
-    r"\b(?:eliminat\w{1,3}|exclud\w{1,3}|rul\w{1,3} out)",
+    r"\b(?:eliminat\w{1,3}|exclud\w{1,3}|rul\w{1,3} out|(?:any|every)thing but)",
     "n't|不是|不选|排除",
 )
 _FILLER = (
@@ -67,7 +69,7 @@ _ANNOUNCEMENT = _any(
     # "Answer with a letter:"; "Choice:"
     rf"(?:{_ANSWER}{_IN_CLAUSE}{{0,80}}|{_CHOICE} ?|^correct|\bfinal)[:=]",
     r"\b(?:choose|chose|pick|select|selected|go(?:ing)? (?:with|for)|guess|opt for)|选择?",
-    r"\blean(?:ing)? towards?|(?:'d|would|will|'ll) say",
+    r"\blean(?:ing)? towards?|\banswer with|(?:'d|would|will|'ll) say",
 )
 DECLARED = _pattern(
     rf"{_ANNOUNCEMENT}(?:\.\.\.)?[ :=>\n,→-]{{0,8}}(?:(?:the )?(?:letter|option):? ?)?"
@@ -79,7 +81,7 @@ DECLARED = _pattern(
 ENDORSED = _pattern(
     f"({MENTION})"
     + _any(
-        rf"[.,]?(?:{_IS}| are){_ADVERBS}(?: the| my)? (?:{_GOOD}|answer|true)\b",
+        rf"[.,]?(?:{_IS}| are){_ADVERBS}(?: the| my)? (?:{_GOOD}|answer|choice|pick|true)\b",
         rf"{_ADVERBS}(?: best)? (?:fits|matches|describes)\b(?! (?:not|no|poorly))",
         r"[ .:(-]{1,4}(?:this is (?:the )?)?(?:correct|yes)\b",
         "[ .:-]{0,3}[✅✓✔]|是?正确",

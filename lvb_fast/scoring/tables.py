@@ -40,14 +40,15 @@ def warnings_of(scores: Sequence[Score]) -> list[str]:
 def short_names(scores: Sequence[Score]) -> list[str]:
     """Leaves out the run's name where there is only one run."""
     one_run = len({score.configuration.run for score in scores}) == 1
-    return [(one_run and s.configuration.condition) or s.configuration.name for s in scores]
+    names = [(one_run and s.configuration.condition) or s.configuration.name for s in scores]
+    return [n if s.finished else f"{n} (unfinished)" for n, s in zip(names, scores, strict=True)]
 
 
 def overall_table(scores: Sequence[Score]) -> Table:
     header = ["", "Accuracy", "95% interval", "Correct", "Unparsed", "Failed", "Missing"]
     rows = [
         [
-            name if score.finished else f"{name} (unfinished)",
+            name,
             f"{score.overall.accuracy:.1%}",
             _span(score.overall.interval, ".1f"),
             f"{score.overall.correct}/{score.overall.total}",

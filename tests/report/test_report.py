@@ -38,7 +38,7 @@ def test_the_page_stands_alone_and_holds_every_response(report):
     assert "<b>^^" not in page
     assert "UNFINISHED" in page
     data = json.loads(re.search('application/json">(.*?)</script>', page)[1])
-    assert data["columns"] == ["question only", "8 frames", "16 frames"]
+    assert data["columns"] == ["question only", "8 frames", "16 frames (unfinished)"]
     assert [cell.get("text") for cell in data["questions"][1]["cells"]] == ["A", MARKUP, "B"]
 
 

@@ -60,6 +60,7 @@ MEANS = {
         "She has a hammer and a tape measure nearby, but uses (D).", "Therefore, D.",
         "The video does not show a drill so the answer is D", "D) She paints the wall with it",
         "Looking at the frames, I can rule out A and B. That leaves D.", "- D", "Most likely D",
+        "[ANSWER]D[/ANSWER]", "| Answer | D |", "Answer\u2014D", "D would be my pick.",
         "The correct answer is:\n\nD. Paint roller\n\nA hammer is also on the floor.",
     ],
     "E": ["Electric drill", "e.", "E!", "The best option is E", "Selected option: E", "Answer E"],
@@ -82,6 +83,7 @@ MEANS = {
         "I cannot determine whether the answer is C.", "Option A is unlikely.", "3", "B?",
         "Option A shows a hammer. Option B shows a tape. Option C",
         "The answer is A. No wait, that's wrong.", "What he is holding is a", "Answer: N/A",
+        "Anything but D", "Answer with A-E", "Answer with A, B, C or D.",
     ],
 }  # fmt: skip
 
