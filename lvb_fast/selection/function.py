@@ -1,8 +1,8 @@
 """A user's own rule: one function."""
 
+import functools
 import inspect
 from collections.abc import Callable, Iterable, Sequence
-from pathlib import Path
 from typing import Any, SupportsIndex, TypeAlias
 
 from lvb_fast.selection.selector import Query, SelectionError, Selector, digest
@@ -25,7 +25,7 @@ class FunctionSelector(Selector):
             self._rule = rule
         self._name = getattr(self._rule, "__qualname__", type(self._rule).__qualname__)
         self.per_question = _takes_a_query(self._rule, self._name)
-        self.identity = self._name + _source_digest(self._rule, whole_file=isinstance(rule, str))
+        self.identity = f"{self._name} {digest(_recipe(self._rule, isinstance(rule, str)))}"
 
     def __reduce__(self) -> tuple[Any, ...]:
         # A function from a file cannot be found by name in another process.
@@ -69,10 +69,15 @@ def _accepts(signature: inspect.Signature, arguments: int) -> bool:
     return True
 
 
-def _source_digest(rule: Any, *, whole_file: bool) -> str:
-    """Keeps a run from resuming with an edited rule. Empty where Python has no source."""
+def _recipe(rule: Any, whole_file: bool) -> bytes:
+    """Its source and the plain values bound to it, so that a run cannot resume with another."""
+    bound: list[object] = []
+    if isinstance(rule, functools.partial):
+        rule, bound = rule.func, [*rule.args, *rule.keywords, *rule.keywords.values()]
+    if inspect.isfunction(rule):
+        bound += inspect.getclosurevars(rule).nonlocals.values()
     try:
-        source = Path(inspect.getfile(rule)).read_bytes() if whole_file else inspect.getsource(rule)
+        source = inspect.getsource((whole_file and inspect.getmodule(rule)) or rule)
     except (OSError, TypeError):
-        return ""
-    return " " + digest(source if isinstance(source, bytes) else source.encode())
+        source = ""  # Typed at a prompt, or compiled.
+    return repr([source, *(v for v in bound if isinstance(v, int | float | str))]).encode()

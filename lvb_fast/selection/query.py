@@ -19,7 +19,7 @@ DEFAULT_MODEL = "google/siglip-base-patch16-224"
 
 _CANDIDATE_SECONDS = 2.0
 _FEWEST_CANDIDATES, _MOST_CANDIDATES = 32, 1024
-_WORDS_PER_PHRASE = 40  # SigLIP reads 64 tokens.
+_WORDS_PER_PHRASE = 36  # SigLIP reads 64 tokens.
 # Standard deviations of relevance that a frame loses for repeating one already chosen.
 _REPEAT_PENALTY = 1.5
 

@@ -3,7 +3,7 @@
 import html
 import re
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from lvb_fast.dataset import Cue
 from lvb_fast.selection.selector import Query
@@ -36,10 +36,13 @@ class Transcript:
 
     def quoted_by(self, query: Query) -> list[list[Cue]]:
         """For each quotation that is found, the cues that hold its best matches."""
-        quotations = _quotations(query.question)
-        if not quotations and _ABOUT_SUBTITLES.search(query.question):
-            # "Which subtitles appear with...": the options are the quotations.
-            quotations = [q for text in query.candidates for q in _quotations(text) or [text]]
+        found = self._find_each(_quotations(query.question))
+        if found or not _ABOUT_SUBTITLES.search(query.question):
+            return found
+        # "Which subtitles appear with...": the options are the quotations.
+        return self._find_each(q for text in query.candidates for q in _quotations(text) or [text])
+
+    def _find_each(self, quotations: Iterable[str]) -> list[list[Cue]]:
         return [cues for text in dict.fromkeys(quotations) if (cues := self._find(_words(text)))]
 
     def _find(self, words: Sequence[str]) -> list[Cue]:

@@ -22,7 +22,10 @@ class Siglip:
         import transformers
 
         self._device = device
-        dtype = torch.float32 if device == "cpu" else torch.float16
+        dtype = torch.float16
+        if device == "cpu":
+            features: dict[str, Any] = getattr(torch.cpu, "get_capabilities", dict)()
+            dtype = torch.bfloat16 if features.get("avx512_bf16") else torch.float32
         self._model = transformers.AutoModel.from_pretrained(name, dtype=dtype).to(device).eval()
         self._processor = transformers.AutoProcessor.from_pretrained(name)
 

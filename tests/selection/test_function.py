@@ -1,3 +1,4 @@
+import functools
 import pickle
 
 import numpy as np
@@ -48,6 +49,17 @@ def test_a_rule_sees_the_question_and_cues_but_no_answer_or_position(video, ques
 def test_a_bad_rule_is_explained(video, questions, rule, message):
     with pytest.raises(SelectionError, match=message):
         load_selector(rule, questions, [2]).choose(video, questions, [], [2])
+
+
+def test_rules_that_differ_only_in_a_bound_value_are_told_apart(questions):
+    def shifted(video, count, first=0):
+        return [first]
+
+    def starting_at(first):
+        return lambda video, count: [first]
+
+    rules = [functools.partial(shifted, first=n) for n in (1, 2)] + [*map(starting_at, (1, 2, 2))]
+    assert len({load_selector(rule, questions, [1]).identity for rule in rules}) == 4
 
 
 def test_a_rule_from_a_file_travels_and_is_known_by_its_content(tmp_path, video, questions):
