@@ -1,12 +1,11 @@
 """A user's own rule: one function."""
 
-import functools
 import inspect
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, SupportsIndex, TypeAlias
 
 from lvb_fast.selection.selector import Query, SelectionError, Selector, digest
-from lvb_fast.selection.user_code import import_object
+from lvb_fast.selection.user_code import import_object, recipe
 from lvb_fast.video import Video
 from lvb_fast.video.request import index_list
 
@@ -25,7 +24,7 @@ class FunctionSelector(Selector):
             self._rule = rule
         self._name = getattr(self._rule, "__qualname__", type(self._rule).__qualname__)
         self.per_question = _takes_a_query(self._rule, self._name)
-        self.identity = f"{self._name} {digest(_recipe(self._rule, isinstance(rule, str)))}"
+        self.identity = f"{self._name} {digest(recipe(self._rule, isinstance(rule, str)))}"
 
     def __reduce__(self) -> tuple[Any, ...]:
         # A function from a file cannot be found by name in another process.
@@ -69,15 +68,4 @@ def _accepts(signature: inspect.Signature, arguments: int) -> bool:
     return True
 
 
-def _recipe(rule: Any, whole_file: bool) -> bytes:
-    """Its source and the plain values bound to it, so that a run cannot resume with another."""
-    bound: list[object] = []
-    if isinstance(rule, functools.partial):
-        rule, bound = rule.func, [*rule.args, *rule.keywords, *rule.keywords.values()]
-    if inspect.isfunction(rule):
-        bound += inspect.getclosurevars(rule).nonlocals.values()
-    try:
-        source = inspect.getsource((whole_file and inspect.getmodule(rule)) or rule)
-    except (OSError, TypeError):
-        source = ""  # Typed at a prompt, or compiled.
-    return repr([source, *(v for v in bound if isinstance(v, int | float | str))]).encode()
+_recipe = recipe

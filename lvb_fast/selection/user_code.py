@@ -1,7 +1,9 @@
-"""Find an object that a user names as FILE.py:NAME or MODULE:NAME."""
+"""Find an object that a user names as FILE.py:NAME or MODULE:NAME, and tell if it changes."""
 
+import functools
 import importlib
 import importlib.util
+import inspect
 import sys
 from pathlib import Path
 from types import ModuleType
@@ -28,3 +30,20 @@ def _import_file(path: Path) -> ModuleType:
         sys.path.append(str(path.parent))  # It may import its neighbours, as a script can.
     spec.loader.exec_module(module)
     return module
+
+
+def recipe(function: Any, whole_file: bool = False) -> bytes:
+    """Its source and the plain values bound to it, so that a run cannot resume with another."""
+    bound: list[object] = []
+    if isinstance(function, functools.partial):
+        function, bound = (
+            function.func,
+            [*function.args, *function.keywords, *function.keywords.values()],
+        )
+    if inspect.isfunction(function):
+        bound += inspect.getclosurevars(function).nonlocals.values()
+    try:
+        source = inspect.getsource((whole_file and inspect.getmodule(function)) or function)
+    except (OSError, TypeError):
+        source = ""  # Typed at a prompt, or compiled.
+    return repr([source, *(v for v in bound if isinstance(v, int | float | str))]).encode()
