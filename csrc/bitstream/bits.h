@@ -26,6 +26,11 @@ inline uint64_t big_endian(std::string_view bytes, size_t position, int count) {
   return value;
 }
 
+inline bool starts_with_zeros(std::string_view bytes) {
+  constexpr std::string_view kZeros("\0\0\0\0\0\0\0\0", 8);
+  return bytes.substr(0, kZeros.size()) == kZeros;
+}
+
 // The bits needed to tell `count` values apart.
 inline int ceil_log2(uint32_t count) { return count > 1 ? 32 - __builtin_clz(count - 1) : 0; }
 

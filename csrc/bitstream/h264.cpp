@@ -79,13 +79,14 @@ class H264Parser : public Parser {
   void read_packet(std::string_view bytes) override {
     Picture& picture = add_picture();
     std::optional<Slice> first;
-    bool has_units = false, exact_recovery = false, lacks_parameter_sets = false;
+    bool has_units = false, holed = false, exact_recovery = false, lacks_parameter_sets = false;
     bool complete = framing_.for_each(bytes, [&](std::string_view unit, bool whole) {
       has_units = true;
       int type = unit[0] & 31;
       if (whole && type == kSei) exact_recovery |= read_sei(unit);
       if (whole) picture.changes_headers |= read_parameter_set(unit);
       if (type != kSlice && type != kPartitionA && type != kIdrSlice) return;
+      holed |= has_hole(unit);
       Slice slice = h264::read_slice(payload(unit), unit[0], sets_);
       lacks_parameter_sets |= !slice.sps;
       if (!slice.sps || slice.redundant) return;
@@ -100,7 +101,7 @@ class H264Parser : public Parser {
         picture.entry = EntryKind::none;
       }
     });
-    if (!complete) return mark_damaged();
+    if (!complete || holed) return mark_damaged();
     if (first) return;
     // A broadcast joined midway starts with slices that no decoder can use.
     require(has_units && !(lacks_parameter_sets && last_reference_));

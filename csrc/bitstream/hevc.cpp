@@ -29,7 +29,7 @@ class HevcParser : public Parser {
 
   void read_packet(std::string_view bytes) override {
     Picture& picture = add_picture();
-    bool started = false, has_units = false, has_unusable_slices = false;
+    bool started = false, has_units = false, holed = false, has_unusable_slices = false;
     bool complete = framing_.for_each(bytes, [&](std::string_view unit, bool whole) {
       has_units = true;
       if (layer_of(unit) > 0) return;
@@ -37,6 +37,7 @@ class HevcParser : public Parser {
       if (whole) picture.changes_headers |= read_parameter_set(unit);
       if (type == kEndOfSequence || type == kEndOfBitstream) sequence_ended_ = true;
       if (type > kCra || (type > kLastRasl && type < kBla)) return;
+      holed |= has_hole(unit);
       Slice slice = read_slice(payload(unit), type, sets_);
       if (!slice.sps || (!started && !slice.first)) {
         has_unusable_slices = true;
@@ -50,7 +51,7 @@ class HevcParser : public Parser {
         picture.needs.push_back(found == references_.end() ? kMissingPicture : found->second);
       }
     });
-    if (!complete) return mark_damaged();
+    if (!complete || holed) return mark_damaged();
     // A broadcast joined midway starts with slices that no decoder can use.
     require(has_units && !(has_unusable_slices && !references_.empty()));
     if (!started) picture.shown = false;

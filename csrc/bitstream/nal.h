@@ -1,7 +1,6 @@
 // How H.264 and HEVC pack their units: behind a length, or behind a start code.
 #pragma once
 
-#include <cstring>
 #include <string>
 
 #include "bitstream/bits.h"
@@ -14,6 +13,16 @@ inline size_t after_start_code(std::string_view bytes, size_t from) {
     if (bytes[one - 1] == 0 && bytes[one - 2] == 0) return one + 1;
   }
   return bytes.npos;
+}
+
+// Whether zeros interrupt a slice, as where a download skipped a block. Escapes keep three zero
+// bytes from ever being data, yet a decoder may read through them without complaint.
+inline bool has_hole(std::string_view unit) {
+  constexpr size_t kStride = 128;
+  for (size_t at = kStride; at < unit.size(); at += kStride) {
+    if (starts_with_zeros(unit.substr(at))) return unit.back() != 0;  // If not, it is padding.
+  }
+  return false;
 }
 
 class NalFraming {

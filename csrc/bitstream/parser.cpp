@@ -59,6 +59,11 @@ void Parser::parse(int packet, std::string_view bytes, std::vector<Picture>& pic
   } catch (const Malformed&) {
     mark_damaged();
   }
+  // Zeros that end a packet may be padding, but not if they run on into the next one.
+  if (ended_in_zeros_ && starts_with_zeros(bytes) && current_[0].damaged && !pictures.empty()) {
+    pictures.back().damaged = true;
+  }
+  ended_in_zeros_ = bytes.size() > 8 && starts_with_zeros(bytes.substr(bytes.size() - 8));
   for (Picture& picture : current_) {
     picture.packet = packet;
     if (picture.offset > 0) picture.entry = EntryKind::none;

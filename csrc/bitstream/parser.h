@@ -95,6 +95,7 @@ class Parser {
  private:
   std::vector<Picture> current_;
   size_t packet_size_ = 0;
+  bool ended_in_zeros_ = false;
   int next_number_ = 0;
   int64_t order_base_ = 0, highest_order_ = -1;
   std::map<int, std::string> stored_headers_;

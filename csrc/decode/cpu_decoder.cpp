@@ -137,7 +137,7 @@ void CpuDecoder::feed(const Run& run, const Deliver& deliver) {
   for (size_t i = 0; i <= last && !inspector.has_failed(); ++i) {
     stop_.check();
     const Step& step = run.steps[i];
-    if (!step.repeats) ++(step.decode ? counts_.decoded : counts_.skipped);
+    if (!step.repeats && !step.second_field) ++(step.decode ? counts_.decoded : counts_.skipped);
     if (!step.decode) continue;
     std::string_view headers = i == 0 ? *run.headers : std::string_view();
     std::string_view picture = reader_.read(step.packet).substr(step.offset, step.size);

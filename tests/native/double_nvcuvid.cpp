@@ -174,8 +174,20 @@ class FakeParser {
     return recycling_order_.back();
   }
 
+  // FFmpeg tells of damage only when it puts a frame out, which may be after its dependants.
+  bool has_statuses(int surface) const {
+    auto last = std::find_if(surface_of_.rbegin(), surface_of_.rend(),
+                             [&](auto& held) { return held.second == surface; });
+    for (int earlier = 0; setup_.codec == kCodecH264 && earlier < last->first; ++earlier) {
+      const Picture& picture = pictures_[earlier];
+      if (was_submitted(earlier) && picture.shown && picture.order > ready_order_) return false;
+    }
+    return true;
+  }
+
   bool display(size_t held_back) {
-    while (waiting_.size() > held_back && waiting_.begin()->first <= ready_order_) {
+    while (waiting_.size() > held_back && waiting_.begin()->first <= ready_order_ &&
+           has_statuses(waiting_.begin()->second.surface)) {
       DisplayInfo shown = waiting_.extract(waiting_.begin()).mapped();
       if (has_fault("shifts_timestamps")) --shown.timestamp;
       if (has_fault("never_displays")) continue;

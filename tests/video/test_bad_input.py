@@ -76,6 +76,18 @@ def test_h264_damage_inside_a_picture_is_not_concealed(
     assert 30 < len(readable) < 60
 
 
+@pytest.mark.parametrize("name", ["plain.mp4", "hevc_open_gop.mp4"])
+@pytest.mark.parametrize("bytes_from_end", [900, 100])
+def test_a_block_that_a_download_skipped(name, bytes_from_end, hard_file, tmp_path):
+    data, key = bytearray(hard_file(name).read_bytes()), packets_of(hard_file(name))[0]
+    start = key.pos + key.size - bytes_from_end
+    data[start : start + 512] = bytes(512)
+    (tmp_path / name).write_bytes(data)
+    video = Video(tmp_path / name)
+    readable = readable_frames(video, Reference(hard_file(name)))
+    assert readable == list(range(video.key_indices[1], 60))
+
+
 @pytest.mark.parametrize("name", ["transport_stream.ts", "hevc.ts"])
 def test_frames_that_need_a_lost_picture_raise(name, hard_file, tmp_path):
     video = Video(
