@@ -66,6 +66,3 @@ def _accepts(signature: inspect.Signature, arguments: int) -> bool:
     except TypeError:
         return False
     return True
-
-
-_recipe = recipe
