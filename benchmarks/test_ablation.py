@@ -3,6 +3,7 @@
 import itertools
 import json
 import os
+import random
 import signal
 import subprocess
 import sys
@@ -28,7 +29,7 @@ from lvb_fast.models.prompt import join_lines
 from lvb_fast.run import read_run
 from lvb_fast.video import formula_indices
 from tests.clips import write_clip
-from tests.dataset.layout import annotation
+from tests.dataset.layout import annotation, pack
 
 SWEEP = [8, 16, 32, 64, 128, 256]
 OFFICIAL = PROTOCOLS["official"]
@@ -74,7 +75,7 @@ def sweep(tmp_path):
     data = write_stand_ins(tmp_path / "data", rows, lambda _: video)
     folders = (tmp_path / str(number) for number in itertools.count())
 
-    def run(frames=SWEEP):
+    def run(frames=SWEEP, data=data):
         outcome = evaluate(data, "random", out=next(folders), frames=frames, progress=False)
         assert outcome.answered == 3 * len(frames)
         return outcome
@@ -107,6 +108,16 @@ def test_sweep_against_the_official_loader(benchmark, sweep, tmp_path):
     assert speedup >= 25
 
 
+def test_tar_parts_against_plain_files(benchmark, sweep, tmp_path):
+    packed = pack(tmp_path / "data", tmp_path / "packed", part_bytes=10_000_000)
+    plain = []
+    benchmark.pedantic(
+        sweep, ([64], packed), setup=lambda: plain.append(timed(lambda: sweep([64]))[1]), rounds=3
+    )
+    benchmark.extra_info.update(plain_seconds=min(plain))
+    assert benchmark.stats["min"] <= 1.1 * min(plain)
+
+
 def test_smolvlm2_against_a_plain_loop(benchmark, tmp_path):
     transformers = pytest.importorskip("transformers")
     torch = pytest.importorskip("torch")
@@ -114,7 +125,9 @@ def test_smolvlm2_against_a_plain_loop(benchmark, tmp_path):
     questions = read_annotations(data.annotations())
     ours = load_model(MODEL)
     processor = transformers.AutoProcessor.from_pretrained(MODEL, do_image_splitting=False)
-    model = transformers.AutoModelForImageTextToText.from_pretrained(MODEL, dtype=ours.dtype)
+    model = transformers.AutoModelForImageTextToText.from_pretrained(
+        MODEL, dtype=ours.network.dtype
+    )
     model.to(ours.device)
 
     @torch.inference_mode()
@@ -168,6 +181,7 @@ def test_the_whole_validation_split_with_a_kill(benchmark, tmp_path):
     if "LVB_TEST_DATA" not in os.environ:
         pytest.skip("LVB_TEST_DATA is not set")
     rows = json.loads(Path(os.environ["LVB_TEST_DATA"], "longvideobench/lvb_val.json").read_text())
+    random.Random(0).shuffle(rows)  # The file puts its long videos together.
     clip = write_clip(tmp_path / "stand-in.mp4", 20, size=(180, 320), fps=2, options={"g": "10"})
     data = write_stand_ins(tmp_path / "data", rows, lambda d: looped(clip, int(d // 60 + 1) * 60))
     counts, out = [*SWEEP, 512, 1024], tmp_path / "run"

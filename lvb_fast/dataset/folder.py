@@ -68,5 +68,6 @@ class DataFolder:
         if os.path.exists(path):  # noqa: PTH110
             return path
         if not self.archive(kind).exists:
-            raise DatasetError(f"{path} does not exist")
+            hint = "; a run downloads the videos when it needs them" if self.hub_name else ""
+            raise DatasetError(f"{path} does not exist{hint}")
         return self.archive(kind).find(name)

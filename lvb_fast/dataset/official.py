@@ -1,7 +1,8 @@
 """A stand-in for the benchmark's own dataset class."""
 
+import math
 import os
-from collections.abc import Iterator
+import sys
 from typing import TYPE_CHECKING, Any
 
 from lvb_fast.dataset.annotations import Question, parse_annotations, read_rows
@@ -9,6 +10,7 @@ from lvb_fast.dataset.folder import DataFolder
 from lvb_fast.dataset.protocols import PROTOCOLS, QUESTION_ONLY, SUBTITLES_ONLY
 from lvb_fast.dataset.subtitles import interleave
 from lvb_fast.video import Video
+from lvb_fast.video.native import core
 
 if TYPE_CHECKING:
     import PIL.Image
@@ -49,9 +51,6 @@ class LongVideoBenchDataset:
     def __len__(self) -> int:
         return len(self.data)
 
-    def __iter__(self) -> Iterator[dict[str, Any]]:
-        return (self[index] for index in range(len(self)))
-
     def __getitem__(self, index: int) -> dict[str, Any]:
         [question] = parse_annotations([self.data[index]], self._annotations)
         return {
@@ -73,5 +72,13 @@ class LongVideoBenchDataset:
         video = Video(self._folder.video(question))
         indices = [min(i, len(video) - 1) for i in _OFFICIAL.indices(video, question, count)]
         # PIL copies each frame, so batches keep the whole request from being held twice.
-        images = [image for batch in video.iter_frames(indices) for image in batch.pil()]
+        batches = video.iter_frames(indices, threads=_own_cores())
+        images = [image for batch in batches for image in batch.pil()]
         return _OFFICIAL.context(interleave(images, _OFFICIAL.times(video, question, count), cues))
+
+
+def _own_cores() -> int:
+    """A DataLoader's workers share the machine, and each decoder holds its own pictures."""
+    loaders = sys.modules.get("torch.utils.data")
+    worker = loaders.get_worker_info() if loaders else None
+    return math.ceil(core.usable_cores() / (worker.num_workers if worker else 1))

@@ -41,6 +41,11 @@ class Record:
     """The cues in the prompt, by their place in the subtitle file."""
     prompt_tokens: int | None = None
 
+    def __post_init__(self) -> None:
+        for name, kind in (("id", str), ("frames", int), ("response", str | None)):
+            if not isinstance(value := getattr(self, name), kind):
+                raise RunError(f"a record's {name} cannot be {value!r:.60}")
+
     @property
     def failed(self) -> bool:
         return self.response is None
@@ -130,8 +135,10 @@ def read_lines(folder: Path, kind: type[Line]) -> Iterator[Line]:
     for path in sorted(folder.glob(f"{FILE_PREFIXES[kind]}*.jsonl")):
         with path.open("rb") as file:
             for number, line in enumerate(file, 1):
-                if line.isspace() or is_torn(line):
+                if line.isspace():
                     continue
+                if is_torn(line):
+                    break  # A running rank may yet write the rest, which is not a line either.
                 try:
                     values = json.loads(line)
                     yield kind(**{name: values[name] for name in names & values.keys()})

@@ -83,6 +83,7 @@ class Progress:
             self._bar.close()
 
     def _counts(self) -> str:
-        failed = len(self._outcome.failures)
-        counts = f"{self._outcome.answered:,}/{len(self._costs):,} answers"
-        return f"{counts}, {failed:,} failed" if failed else counts
+        outcome = self._outcome
+        share = f"rank {outcome.rank} of {outcome.ranks}: " if outcome.ranks > 1 else ""
+        failed = f", {len(outcome.failures):,} failed" if outcome.failures else ""
+        return f"{share}{outcome.answered:,}/{len(self._costs):,} answers{failed}"

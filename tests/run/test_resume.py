@@ -85,10 +85,11 @@ def test_a_full_disk(data, out, reference):
         (out / "records.jsonl").write_bytes(b"")
 
 
-def test_a_damaged_line_is_reported_not_skipped(data, out):
+@pytest.mark.parametrize("line", [b"{", b"[1]", b"{}", b'{"id": "v0_0", "frames": "2"}'])
+def test_a_damaged_line_is_reported_not_skipped(data, out, line):
     run(data, out)
     path = out / "records.jsonl"
-    path.write_bytes(b"[1]\n" + path.read_bytes())
+    path.write_bytes(line + b"\n" + path.read_bytes())
     with pytest.raises(RunError, match=r"records\.jsonl, line 1 is damaged"):
         run(data, out)
 

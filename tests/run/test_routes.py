@@ -1,9 +1,11 @@
 """Shares, launchers and Ray all give the records of a plain run."""
 
+import functools
 import os
-import socket
+import shutil
 import subprocess
 import sys
+import time
 
 import pytest
 
@@ -14,6 +16,8 @@ from lvb_fast.run.tasks import make_tasks, share
 from tests.run.models import FINGERPRINT, LVB_FAST, set_fuse
 
 COUNTS = [-1, 2, 16]
+# torchrun's store listens on every interface and looks its clients up in the DNS.
+OWN_NETWORK = ["unshare", "-rn", "sh", "-c", 'ip link set lo up && exec "$@"', "sh"]
 
 
 def records(data, out, **resources):
@@ -90,6 +94,8 @@ def test_a_slurm_array_with_more_tasks_than_videos(data, out, monkeypatch):
 
 def test_torchrun_lets_a_slow_rank_finish_after_another_has_failures(data, out, tmp_path):
     pytest.importorskip("torch")
+    if not shutil.which("unshare") or subprocess.run([*OWN_NETWORK, "true"]).returncode:
+        pytest.skip("cannot make a network namespace")
     (data / "videos/v1.mp4").unlink()
     late = tmp_path / "late.py"
     late.write_text(
@@ -99,14 +105,17 @@ def test_torchrun_lets_a_slow_rank_finish_after_another_has_failures(data, out, 
         "time.sleep(2 * int(os.environ['RANK']))\n"
         "sys.exit(main())\n"
     )
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = str(free.getsockname()[1])
-    torchrun = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node", "2"]
+    torchrun = [
+        *OWN_NETWORK,
+        sys.executable,
+        "-m",
+        "torch.distributed.run",
+        "--nproc-per-node",
+        "2",
+    ]
     arguments = ["run", data, "--model", FINGERPRINT, "--frames", "-1,2,16", "--out", out / "ranks"]
     result = subprocess.run(
-        [*torchrun, "--master-addr", "127.0.0.1", "--master-port", port, late, *arguments],
-        capture_output=True,
-        text=True,
+        [*torchrun, "--master-addr", "127.0.0.1", late, *arguments], capture_output=True, text=True
     )
     assert result.returncode != 0
     assert read_run(out / "ranks").records == records(data, out / "plain"), result.stderr
@@ -131,15 +140,54 @@ def test_ray_redoes_a_dead_workers_video_and_gives_up_on_a_deadly_one(
         assert record.failure == "worker" if record.id.startswith("v2") else record == expected[key]
 
 
-def test_a_local_ray_is_private_and_passes_a_models_error_on(data, out, tmp_path, monkeypatch):
-    monkeypatch.setenv("HOME", str(tmp_path))
+@pytest.fixture(scope="module")
+def two_gpu_ray(tmp_path_factory):
+    """A private instance that is told it has two GPUs. Ray only counts them."""
     ray = pytest.importorskip("ray")
     from lvb_fast.run.ray_cluster import connected
 
-    with connected("local"):
-        assert [node["NodeManagerAddress"] for node in ray.nodes()] == ["127.0.0.1"]
-        assert "dashboard" not in ray._private.worker.global_worker.node.all_processes
-        with pytest.raises(ValueError, match=r"typo\.py") as raised:
-            evaluate(data, "typo.py:model", out=out, resources=Resources(ray="local"))
-        assert "Traceback" not in str(raised.value)
-        assert ray.is_initialized()
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("HOME", str(tmp_path_factory.mktemp("home")))
+        patch.setenv("CUDA_VISIBLE_DEVICES", "0,1")
+        # Or a second driver would swap 127.0.0.1 for this machine's outside address.
+        patch.setenv("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")
+        patch.setattr(ray, "init", functools.partial(ray.init, num_gpus=2))
+        with connected("local"):
+            yield ray
+
+
+def test_a_local_ray_is_private(two_gpu_ray):
+    assert [node["NodeManagerAddress"] for node in two_gpu_ray.nodes()] == ["127.0.0.1"]
+    assert "dashboard" not in two_gpu_ray._private.worker.global_worker.node.all_processes
+
+
+def test_ray_gives_each_gpu_an_actor(two_gpu_ray, data, out, tmp_path):
+    def name_the_gpu(prompt):
+        gpu = os.environ["CUDA_VISIBLE_DEVICES"]
+        (tmp_path / f"gpu{gpu}").touch()
+        for _ in range(600):  # Until the other actor has a video too.
+            time.sleep(0.05 * (len(list(tmp_path.glob("gpu*"))) < 2))
+        return gpu
+
+    evaluate(data, name_the_gpu, out=out, frames=2, resources=Resources(ray="local"))
+    assert {record.response for record in read_run(out).records.values()} == {"0", "1"}
+    with pytest.raises(RunError, match="3 workers with 1 GPUs each do not fit"):
+        records(data, out / "more", ray="local", workers=3)
+
+
+def test_a_cluster_is_joined_by_address_and_gets_the_longest_video_first(two_gpu_ray, data, out):
+    address = two_gpu_ray.get_runtime_context().gcs_address
+    arguments = ["run", data, "--model", FINGERPRINT, "--frames", "-1,2,16", "--out", out / "ray"]
+    subprocess.run(
+        [*LVB_FAST, *arguments, "--ray", address, "--gpus-per-worker", "2"], check=True, timeout=120
+    )
+    log = read_run(out / "ray")
+    assert [timing.video_path for timing in log.timings] == ["v1.mp4", "v0.mp4", "v2.mp4"]
+    assert log.records == records(data, out / "plain")
+
+
+def test_ray_passes_a_models_error_on_as_it_is(two_gpu_ray, data, out):
+    with pytest.raises(ValueError, match=r"typo\.py") as raised:
+        evaluate(data, "typo.py:model", out=out, resources=Resources(ray="local"))
+    assert "Traceback" not in str(raised.value)
+    assert two_gpu_ray.is_initialized()
