@@ -34,6 +34,8 @@ class ModelError(ValueError):
 class Model(ABC):
     """Subclass this to share work between questions; otherwise a plain function will do."""
 
+    name: str = ""
+    """What a run's log calls this object. Set it where two of one class answer differently."""
     device: str = "cpu"
     """Where the model wants its frames."""
     interpolation: Interpolation = "bicubic"

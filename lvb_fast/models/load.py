@@ -8,7 +8,8 @@ from lvb_fast.models.chance import RandomModel
 from lvb_fast.models.function import FunctionModel, ModelFunction
 from lvb_fast.models.interface import Model, ModelError
 from lvb_fast.models.options import ModelOptions
-from lvb_fast.selection.user_code import import_object
+from lvb_fast.selection.selector import digest
+from lvb_fast.selection.user_code import import_object, recipe
 
 ModelSpec: TypeAlias = str | Model | ModelFunction
 
@@ -38,10 +39,16 @@ def load_model(spec: ModelSpec, options: ModelOptions | None = None) -> Model:
 
 
 def model_name(spec: ModelSpec) -> str:
-    """What a run's log calls the model."""
+    """What a run's log calls the model. A digest keeps a run from resuming with edited code."""
     if isinstance(spec, str):
-        return spec
-    return getattr(spec, "__qualname__", type(spec).__qualname__)
+        # Read, not imported: the file may load weights, and a cluster's driver needs none.
+        file = Path(spec if spec.endswith(".py") else spec.rpartition(":")[0])
+        is_code = file.suffix == ".py" and file.is_file()
+        return f"{spec} {digest(file.read_bytes())}" if is_code else spec
+    if isinstance(spec, Model) and spec.name:
+        return spec.name
+    code = type(spec) if isinstance(spec, Model) else spec
+    return f"{getattr(code, '__qualname__', type(code).__qualname__)} {digest(recipe(code))}"
 
 
 def _as_model(found: Any, options: ModelOptions) -> Model:

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 import pytest
 
-from lvb_fast.models import Failure, ModelError, ModelOptions, Prompt, Reply, load_model
+from lvb_fast.models import Failure, ModelError, ModelOptions, Prompt, Reply, load_model, model_name
 from tests.models.prompts import as_images, as_video, make_frames, make_prompts
 
 PROMPTS = [Prompt(f"q{number}", (), ("?",), tuple("wxyz")) for number in range(2000)]
@@ -91,6 +91,20 @@ def test_a_function_may_return_text_a_reply_or_a_failure():
 def test_a_function_that_returns_no_text_stops_the_run():
     with pytest.raises(ModelError, match="returned 2"):
         texts(lambda prompt: 2, PROMPTS)
+
+
+def test_a_models_name_changes_with_its_code(user_file):
+    specs = [str(user_file), f"{user_file}:Parrot"]
+    before = [model_name(spec) for spec in specs]
+    assert before == [model_name(spec) for spec in specs]
+    user_file.write_text(USER_CODE.replace("7", "8"))
+    assert not set(before) & {model_name(spec) for spec in specs}
+
+    def always(letter):
+        return lambda prompt: letter
+
+    assert model_name(always("A")) == model_name(always("A")) != model_name(always("B"))
+    assert model_name("llava:7b") == "llava:7b"
 
 
 def test_a_missing_extra_is_named(monkeypatch):

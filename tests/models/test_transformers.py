@@ -45,6 +45,7 @@ def test_a_saved_model_loads_from_its_folder(family, tmp_path):
     replies = list(model.answer(prompts))
     assert all(isinstance(reply, Reply) for reply in replies), replies
     assert replies == answers(family, prompts)
+    assert model.name == str(tmp_path)
 
 
 @pytest.mark.parametrize(

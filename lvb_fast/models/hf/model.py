@@ -27,6 +27,7 @@ class TransformersModel(Model):
 
     def __init__(self, network: Any, processor: Any, options: ModelOptions | None = None) -> None:
         self.network = network.eval()
+        self.name = network.name_or_path
         self._processor = processor
         self._options = options = options or ModelOptions()
         self._generation = _generation_settings(options)
