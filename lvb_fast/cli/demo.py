@@ -1,6 +1,7 @@
 """`lvb-fast demo`: the whole pipeline on generated videos, with no dataset and no token."""
 
 import argparse
+import os
 import time
 from pathlib import Path
 
@@ -35,6 +36,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    # By default torch's idle threads spin, which slows it severalfold on a busy machine.
+    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
     data = args.out / "demo-data"
     if not (data / VALIDATION).exists():
         print(f"Generating four videos and their questions in {data} ...", flush=True)

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import Any
 
-from lvb_fast.dataset import DataFolder, read_annotations
+from lvb_fast.dataset import DataFolder, DatasetError, read_annotations
 from lvb_fast.run.evaluation import optional_selector
 from lvb_fast.run.log import RunError
 from lvb_fast.run.recall import NEAR_SECONDS, Recall
@@ -14,7 +14,7 @@ from lvb_fast.run.settings import Settings, Subset
 from lvb_fast.run.tasks import Task, make_tasks
 from lvb_fast.run.views import VideoViews, choose_views
 from lvb_fast.selection import SelectionSpec
-from lvb_fast.video import VideoError
+from lvb_fast.video import Video, VideoError
 from lvb_fast.video.native import core
 
 _PROBE_SECONDS = 10.0
@@ -69,7 +69,16 @@ def check(
     findings = Findings(len(questions), len(tasks), [CountNeeds(count) for count in counts])
 
     def inspect(task: Task) -> VideoViews:
-        return _probed(choose_views(task, folder, prompting, selector))
+        chosen = choose_views(task, folder, prompting, selector)
+        # A run would stop at broken subtitles, but a user wants to hear of both files at once.
+        with_frames = [(question, count) for question, count in task.wanted if count > 0]
+        try:
+            if with_frames:
+                _probe(chosen.video or Video(folder.video(task.questions[0])))
+        except (DatasetError, VideoError) as error:
+            chosen.views = {view: seen for view, seen in chosen.views.items() if not view.indices}
+            chosen.fail(with_frames, "video", error)
+        return chosen
 
     # A selection rule may use every core itself, and need not be thread-safe.
     threads = 1 if selector else core.usable_cores()
@@ -81,15 +90,9 @@ def check(
     return findings
 
 
-def _probed(chosen: VideoViews) -> VideoViews:
+def _probe(video: Video) -> None:
     """An unfinished download can have a whole index, so try a cheap frame near the end."""
-    if video := chosen.video:
-        try:
-            video.get_frames_at(video.snap([len(video) - 1], _PROBE_SECONDS), threads=1)
-        except VideoError as error:
-            for view in [view for view in chosen.views if view.indices]:
-                chosen.fail_view(view, "video", error)
-    return chosen
+    video.get_frames_at(video.snap([len(video) - 1], _PROBE_SECONDS), threads=1)
 
 
 def _tally(findings: Findings, chosen: VideoViews, settings: Settings, near: float) -> None:

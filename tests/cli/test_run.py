@@ -1,6 +1,7 @@
 """`run`, `check` and `demo`, as typed."""
 
 import json
+import os
 import re
 from pathlib import Path
 
@@ -97,7 +98,8 @@ def test_check(lvb_fast, data):
     assert (status, list(json.loads(printed)["problems"].values())) == (1, [["v1_0", "v1_1"]])
 
 
-def test_demo(lvb_fast):
+def test_demo(lvb_fast, monkeypatch):
+    monkeypatch.setattr("os.environ", dict(os.environ))
     status, printed, _ = lvb_fast("demo --model random")
     assert status == 0
     assert "60-minute" in printed

@@ -29,6 +29,13 @@ def test_it_finds_missing_broken_and_unfinished_files(data):
         assert name in error
 
 
+def test_broken_subtitles_do_not_hide_a_missing_video(data):
+    (data / "videos/v0.mp4").unlink()
+    (data / "subtitles/v0_en.json").unlink()
+    assert len(check(data).problems) == 2
+    assert len(check(data, frames=-1).problems) == 1
+
+
 def test_evidence_recall(data):
     # At two frames the first video shows numbers 0 and 30, and a second is five frames.
     positions = [[5, 35], [0, 36], [9999], [20], [], [9999, 0]]
