@@ -34,13 +34,9 @@ def test_sample(benchmark, cell, sampler, expected):
     except Exception as error:
         pytest.skip(f"{sampler} is absent, or fails on this file: {error!r:.150}")
 
-    def touch_memory():
-        # A virtual machine may have handed its free pages back, and the first user would pay.
-        np.ones(2 * frames.numpy().nbytes, np.uint8)
-
     benchmark.group = str(cell)
     result = benchmark.pedantic(
-        lambda: ON_CPU[sampler](path, frames.indices, cell.size), setup=touch_memory, rounds=rounds
+        lambda: ON_CPU[sampler](path, frames.indices, cell.size), rounds=rounds
     )
     try:
         everything = compare(result, frames.numpy())

@@ -250,6 +250,7 @@ KINDS = {
     "rotated_90.mp4": patched(clip(), set_matrix(0, 1, -1, 0)),
     "rotated_180.mp4": patched(clip(), set_matrix(-1, 0, 0, -1)),
     "rotated_270_10bit.mp4": patched(x265("", pix_fmt="yuv420p10le"), set_matrix(0, -1, 1, 0)),
+    "cut_short.mkv": patched(clip(options={"bf": "0"}), lambda data: data[: len(data) * 2 // 3]),
     "several_streams.mp4": with_other_streams,
     "several_streams.mkv": with_other_streams,
     "one_frame.mp4": clip(frames=1),

@@ -92,6 +92,7 @@ Picture& Parser::add_picture(size_t offset) {
   picture.offset = static_cast<uint32_t>(offset);
   picture.size = static_cast<uint32_t>(packet_size_ - offset);
   picture.order = ++highest_order_;
+  picture.needs.reserve(8);
   return picture;
 }
 

@@ -45,7 +45,7 @@ void fill(Index& index, const StopFlag& stop) {
   std::optional<Draft> draft;
   if (demuxer.format() == "mov") draft = read_table(index, stream, stop);
   index.from_table = draft.has_value();
-  if (!draft) draft = scan_packets(index, demuxer);
+  if (!draft) draft = scan_packets(index, demuxer, stop);
   if (index.packets.empty()) throw VideoError("its video stream holds no frames");
 
   if (draft->starts_clean && !draft->irregular && headers_settle_size(index)) {

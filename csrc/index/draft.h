@@ -24,7 +24,7 @@ struct Draft {
 std::optional<Draft> read_table(Index& index, av::Stream& stream, const StopFlag& stop);
 
 // Reads every packet's headers.
-Draft scan_packets(Index& index, Demuxer& demuxer);
+Draft scan_packets(Index& index, Demuxer& demuxer, const StopFlag& stop);
 
 // Decodes as much as it takes to learn the frame size and which frames FFmpeg shows: one frame
 // after a clean start, the first few after a ragged one, and all of an irregular stream.

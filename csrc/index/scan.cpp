@@ -1,7 +1,9 @@
 #include <algorithm>
 #include <utility>
 
+#include "bitstream/bits.h"
 #include "index/draft.h"
+#include "index/matroska_blocks.h"
 #include "index/packet_reader.h"
 
 namespace lvb {
@@ -40,7 +42,7 @@ void keep_side_data(Index& index, const av::Packet& packet, Parser& parser) {
 // was lost. So timestamps give the order if the headers never contradict them.
 class DisplayOrder {
  public:
-  void add(Draft& draft, Picture picture) {
+  void add(Draft& draft, const Picture& picture) {
     draft.display.push_back(picture.packet);
     orders_.resize(picture.packet + 1);
     int64_t pts = draft.pts[picture.packet];
@@ -56,13 +58,14 @@ class DisplayOrder {
     if (int64_t dts = draft.dts[picture.packet]; dts != av::kNoTimestamp) {
       times_are_sound_ &= dts >= std::exchange(last_dts_, dts);
     }
-    previous_ = std::move(picture);
+    previous_ = picture;
   }
 
   void sort(Draft& draft) const {
     const std::vector<int64_t>& keys = times_are_sound_ ? draft.pts : orders_;
-    std::stable_sort(draft.display.begin(), draft.display.end(),
-                     [&](int32_t a, int32_t b) { return keys[a] < keys[b]; });
+    auto earlier = [&](int32_t a, int32_t b) { return keys[a] < keys[b]; };
+    if (std::is_sorted(draft.display.begin(), draft.display.end(), earlier)) return;
+    std::stable_sort(draft.display.begin(), draft.display.end(), earlier);
   }
 
  private:
@@ -72,32 +75,31 @@ class DisplayOrder {
   bool times_are_sound_ = true;
 };
 
-}  // namespace
-
-Draft scan_packets(Index& index, Demuxer& demuxer) {
+// With no `payload_offset`, positions are known to be those of the payloads.
+template <class Packets>
+Draft scan(Index& index, Packets& packets, std::optional<int> payload_offset) {
   index.packets.clear();
   index.entries.clear();
   index.format.reset();
   Draft draft;
   DisplayOrder order;
   std::unique_ptr<Parser> parser = index.make_parser();
-  int payload_offset = usual_payload_offset(demuxer.format());
+  bool in_pieces = payload_offset == kInPieces;
   std::vector<Picture> pictures;
   bool any_readable = false;
   int64_t latest_pts = av::kNoTimestamp;
-  while (const av::Packet* packet = demuxer.next()) {
+  while (const av::Packet* packet = packets.next()) {
     if (index.packets.size() == kMaxPackets) {
       throw VideoError(message("it has more than ", kMaxPackets, " frames"));
     }
     int number = static_cast<int>(index.packets.size());
     std::string_view bytes = bytes_of(packet->data, packet->size);
-    if (payload_offset != kInPieces &&
-        !lies_at(*index.source, packet->pos + payload_offset, bytes)) {
-      payload_offset = kInPieces;
+    if (payload_offset) {
+      in_pieces = in_pieces || !lies_at(*index.source, packet->pos + *payload_offset, bytes);
+      index.landmarks.push_back({packet->pts, fingerprint(bytes)});
     }
     keep_side_data(index, *packet, *parser);
     index.packets.push_back({packet->pos, static_cast<uint32_t>(packet->size), -1});
-    index.landmarks.push_back({packet->pts, fingerprint(bytes)});
     draft.pts.push_back(packet->pts);
     draft.dts.push_back(packet->dts);
     draft.hidden.push_back(packet->flags & av::kPacketDiscard);
@@ -113,15 +115,32 @@ Draft scan_packets(Index& index, Demuxer& demuxer) {
     any_readable |= !pictures[0].damaged;
     auto shown = std::find_if(pictures.begin(), pictures.end(),
                               [](const Picture& picture) { return picture.shown; });
-    if (shown != pictures.end()) order.add(draft, std::move(*shown));
+    if (shown != pictures.end()) order.add(draft, *shown);
   }
   order.sort(draft);
   draft.irregular = parser->irregular() || !any_readable;
-  if (payload_offset != kInPieces) {
-    index.payload_offset = payload_offset;
+  if (!in_pieces) {
+    index.payload_offset = payload_offset.value_or(0);
     index.landmarks = std::vector<Landmark>();
   }
   return draft;
+}
+
+}  // namespace
+
+Draft scan_packets(Index& index, Demuxer& demuxer, const StopFlag& stop) {
+  int payload_offset = usual_payload_offset(demuxer.format());
+  if (demuxer.format() != "matroska") return scan(index, demuxer, payload_offset);
+  try {
+    const av::Packet* first = demuxer.next();
+    require(first);
+    MatroskaBlocks blocks(*index.source, *first, stop);
+    return scan(index, blocks, std::nullopt);
+  } catch (const Malformed&) {
+    Demuxer from_the_start(*index.source, stop);
+    from_the_start.choose_video_stream();
+    return scan(index, from_the_start, payload_offset);
+  }
 }
 
 }  // namespace lvb

@@ -1,17 +1,24 @@
 #include "request/buffer.h"
 
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include <cstdlib>
+#include <ctime>
 
 #include "cuda/card.h"
 
 namespace lvb {
 namespace {
 
-constexpr size_t kHugePage = 2 << 20, kCacheLine = 64;
+constexpr size_t kHugePage = 2 << 20, kCacheLine = 64, kSmallestPreparedPart = 64 << 10;
 
-// Faulting in small pages would cost more than converting the pixels that fill them.
+double thread_nanoseconds() {
+  timespec time;
+  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+  return time.tv_sec * 1e9 + time.tv_nsec;
+}
+
 std::shared_ptr<uint8_t> allocate_on_host(size_t bytes) {
   bool huge = bytes >= kHugePage;
   void* memory = nullptr;
@@ -35,6 +42,20 @@ Buffer Buffer::allocate(const std::array<int64_t, 4>& shape, Dtype dtype,
     buffer.memory = allocate_on_host(buffer.bytes());
   }
   return buffer;
+}
+
+// Huge pages are ten times cheaper than small ones, except in a virtual machine that has handed
+// its free huge pages back to the host, where they are four times dearer. Timing tells which.
+void Buffer::prepare(uint8_t* part, size_t part_bytes) const {
+  constexpr int kPopulateWrite = 23;  // Older kernels refuse it, and fault as the writes come.
+  constexpr double kSlowNanosecondsPerByte = 1;
+  if (cuda_ordinal || bytes() < kHugePage || part_bytes < kSmallestPreparedPart) return;
+  size_t lead = reinterpret_cast<uintptr_t>(part) % sysconf(_SC_PAGESIZE);
+  double start = thread_nanoseconds();
+  madvise(part - lead, lead + part_bytes, kPopulateWrite);
+  if (thread_nanoseconds() - start > kSlowNanosecondsPerByte * std::max(part_bytes, kHugePage)) {
+    madvise(memory.get(), bytes(), MADV_NOHUGEPAGE);
+  }
 }
 
 Buffer Buffer::on_host() const {

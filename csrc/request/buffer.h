@@ -17,6 +17,9 @@ struct Buffer {
   // This buffer if it is on the host; else a copy.
   Buffer on_host() const;
 
+  // Faults in the host pages of a part that is about to be written.
+  void prepare(uint8_t* part, size_t part_bytes) const;
+
   std::shared_ptr<uint8_t> memory;
   std::array<int64_t, 4> shape;
   Dtype dtype;

@@ -9,6 +9,8 @@ namespace {
 
 // Smaller requests skip the look-up of memory limits.
 constexpr double kSurelyAvailableBytes = 64 << 20;
+// A loop still holds the last batch when it takes a new one, so the third is the first free one.
+constexpr size_t kMostLent = 3;
 
 }  // namespace
 
@@ -69,9 +71,14 @@ Buffer& Outputs::buffer_of(State& state) {
             width = state.recipe->size.width;
     Dtype dtype = state.recipe->dtype;
     using Shape = std::array<int64_t, 4>;
-    state.buffer = Buffer::allocate(
-        dtype == Dtype::uint8 ? Shape{count, height, width, 3} : Shape{count, 3, height, width},
-        dtype, cuda_ordinal_);
+    Shape shape =
+        dtype == Dtype::uint8 ? Shape{count, height, width, 3} : Shape{count, 3, height, width};
+    auto dropped = std::find_if(lent_.begin(), lent_.end(), [&](const Buffer& lent) {
+      return lent.memory.use_count() == 1 && lent.shape == shape && lent.dtype == dtype;
+    });
+    state.buffer =
+        dropped == lent_.end() ? Buffer::allocate(shape, dtype, cuda_ordinal_) : *dropped;
+    if (dropped != lent_.end()) lent_.erase(dropped);
   }
   return *state.buffer;
 }
@@ -86,8 +93,10 @@ void Outputs::fill(int64_t frame, const Image& image, Painter& painter, const St
     room_.wait(lock, [&] { return place->output < taken_ + ahead_ || stop.is_set(); });
     stop.check();
     size_t bytes = state.recipe->frame_bytes();
-    uint8_t* destination = buffer_of(state).memory.get() + place->slot * bytes;
+    const Buffer& buffer = buffer_of(state);
     lock.unlock();
+    uint8_t* destination = buffer.memory.get() + place->slot * bytes;
+    buffer.prepare(destination, bytes);
     if (state.recipe.get() == painted_recipe) {
       painter.copy(painted, destination, bytes);
     } else {
@@ -133,6 +142,9 @@ std::optional<Buffer> Outputs::take(std::chrono::milliseconds patience) {
   if (state.error) std::rethrow_exception(state.error);
   Buffer buffer = std::move(buffer_of(state));
   ++taken_;
+  // On a GPU, the caller's kernels may still be reading a buffer that it has dropped.
+  if (!cuda_ordinal_ && taken_ + ahead_ <= states_.size()) lent_.push_back(buffer);
+  if (lent_.size() > kMostLent) lent_.pop_front();
   room_.notify_all();
   return buffer;
 }

@@ -3,6 +3,7 @@
 
 #include <chrono>
 #include <condition_variable>
+#include <deque>
 #include <mutex>
 
 #include "index/index.h"
@@ -59,6 +60,8 @@ class Outputs {
   std::condition_variable room_, ready_;
   std::vector<State> states_;
   size_t taken_ = 0;
+  // Recent outputs. Reusing one that the caller has dropped saves faulting in fresh pages.
+  std::deque<Buffer> lent_;
 };
 
 }  // namespace lvb

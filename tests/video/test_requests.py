@@ -95,6 +95,16 @@ def test_batches_follow_any_order(name, threads, hard_file, on_device):
             reference.check(batch, indices[4 * number : 4 * number + 4])
 
 
+def test_a_kept_view_is_never_overwritten_by_a_later_batch(hard_file):
+    video, reference = Video(hard_file("plain.mp4")), Reference(hard_file("plain.mp4"))
+    kept = {}
+    for batch in video.iter_frames(batch_size=2):
+        reference.check(batch, batch.indices)
+        if batch.indices[0] % 8 == 0:
+            kept[batch.indices[1]] = batch.numpy()[1]
+    assert all(np.array_equal(view, reference.pixels[index]) for index, view in kept.items())
+
+
 def test_batches_decode_each_picture_once(hard_file):
     *_, last = Video(hard_file("plain.mp4")).iter_frames(batch_size=2)
     assert last.stats.pictures_decoded == 60
