@@ -65,6 +65,7 @@ def encoded_clip(codec: str, height: int, footage: Path | None = None) -> Path:
         options = {"g": str(5 * FPS), **encoding.options}
         stream = container.add_stream(encoding.encoder, rate=FPS, options=options)
         stream.height, stream.width, stream.pix_fmt = height, height * 16 // 9, "yuv420p"
+        stream.thread_type = "FRAME"  # The default would cut pictures into a slice per core.
         pictures = _looped_pictures(footage) if footage else scenery(height, count)
         for number, picture in enumerate(itertools.islice(pictures, count)):
             frame = av.VideoFrame.from_ndarray(picture, format="rgb24")

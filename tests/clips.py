@@ -41,7 +41,7 @@ def write_clip(
     """Encode `frames` (a count, or RGB arrays of `size`) into `path`, and return `path`."""
     pictures = moving_pictures(frames, *size, seed) if isinstance(frames, int) else frames
     with av.open(str(path), "w", options=container_options or {}) as container:
-        settings = {"g": "25", **QUIET_AND_QUICK.get(codec, {}), **(options or {})}
+        settings = {"g": "25", "threads": "1", **QUIET_AND_QUICK.get(codec, {}), **(options or {})}
         stream = container.add_stream(codec, rate=Fraction(fps), options=settings)
         stream.height, stream.width = size
         stream.pix_fmt = pix_fmt

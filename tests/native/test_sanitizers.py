@@ -14,7 +14,9 @@ pytestmark = pytest.mark.skipif(not ROUNDS, reason="LVB_TEST_SANITIZE is not set
 def run(program, library, clips, **environment):
     # Older sanitizers cannot cope with the address randomisation of newer kernels.
     command = ["setarch", "-R", program, library, ROUNDS, *clips]
-    result = subprocess.run(command, env=os.environ | environment, capture_output=True, text=True)
+    result = subprocess.run(
+        command, env=os.environ | environment, capture_output=True, errors="replace"
+    )
     assert result.returncode == 0, result.stderr[-6000:]
     return [int(word) for word in result.stdout.split() if word.isdecimal()]
 

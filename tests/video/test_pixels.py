@@ -9,6 +9,7 @@ import PIL.Image
 import pytest
 
 from lvb_fast import Normalize, Request, Video
+from tests.clips import sequential_frames
 
 FILTERS = {"bicubic": PIL.Image.Resampling.BICUBIC, "bilinear": PIL.Image.Resampling.BILINEAR}
 CLIP_NORMALIZE = {"mean": (0.481, 0.458, 0.408), "std": (0.269, 0.261, 0.276)}
@@ -50,6 +51,26 @@ def test_normalising_equals_numpy(size, dtype, scale, hard_file, on_device):
     normalize = Normalize(**scale, dtype=dtype)
     frames = video.get_frames_at([7, 2], size=size, normalize=normalize, **on_device)
     assert np.array_equal(frames.numpy(), expected.transpose(0, 3, 1, 2))
+
+
+@pytest.mark.parametrize(
+    ("name", "matrix"),
+    [
+        ("plain.mp4", (128, 9539, 13075, -3209, -6660, 16525)),
+        ("limited_709.mp4", (128, 9539, 14686, -1747, -4366, 17305)),
+        ("full_range_709.mp4", (0, 8192, 12901, -1534, -3835, 15201)),
+    ],
+)
+def test_colours_follow_the_tags_in_the_official_loaders_arithmetic(
+    name, matrix, hard_file, on_device
+):
+    offset, luma, red_v, green_u, green_v, blue_u = matrix
+    planes = next(sequential_frames(hard_file(name))).to_ndarray().astype(int)
+    y = (8 * planes[:96] - offset) * luma >> 16
+    u, v = 8 * planes[96:].reshape(2, 48, 80).repeat(2, axis=1).repeat(2, axis=2) - 1024
+    rgb = [v * red_v >> 16, (u * green_u >> 16) + (v * green_v >> 16), u * blue_u >> 16] + y
+    frames = Video(hard_file(name)).get_frames_at([0], **on_device)
+    assert np.array_equal(frames.numpy()[0], rgb.clip(0, 255).transpose(1, 2, 0))
 
 
 def test_bfloat16_equals_torch(hard_file):
