@@ -8,8 +8,10 @@ from pathlib import Path
 from typing import Any, get_args
 
 from lvb_fast.cli.experiment import add_experiment_arguments, experiment, given, print_problems
+from lvb_fast.dataset import read_annotations
 from lvb_fast.models import DTYPES, ModelOptions
 from lvb_fast.run import Outcome, Resources, evaluate, launchers
+from lvb_fast.run.log import QUESTIONS
 from lvb_fast.scoring import format_scores, score
 from lvb_fast.video import Decoders
 
@@ -50,13 +52,12 @@ def default_folder(model: str, parent: Path) -> Path:
 
 def print_outcome(outcome: Outcome) -> None:
     folder = outcome.folder
-    if outcome.ranks == 1:
-        print(format_scores(score([folder])), end="\n\n")
+    if outcome.ranks > 1:
+        print(f"Rank {outcome.rank} of {outcome.ranks} has done its share of the run.")
+    elif any(question.answer is None for question in read_annotations(folder / QUESTIONS)):
+        print("This split has no reference answers; `lvb-fast submit` writes a submission.")
     else:
-        print(
-            f"Rank {outcome.rank} of {outcome.ranks} has done its share. Once all have, "
-            f"`lvb-fast score {folder}` scores the run."
-        )
+        print(format_scores(score([folder])), end="\n\n")
     earlier = f", besides {outcome.resumed:,} from before" if outcome.resumed else ""
     print(f"{outcome.answered:,} new answers are in {folder}{earlier}.")
     if outcome.answered:
@@ -70,8 +71,8 @@ def print_outcome(outcome: Outcome) -> None:
         for record in outcome.failures:
             problems.setdefault(str(record.error), []).append(f"{record.id} at {record.frames}")
         print(
-            f"\n{len(outcome.failures):,} answers failed, and count as wrong. "
-            "Repeat the command to retry them.",
+            f"\n{len(outcome.failures):,} of {len(outcome.failures) + outcome.answered:,} answers "
+            "failed. Failures count as wrong, and repeating the command retries them.",
             file=sys.stderr,
         )
         print_problems(problems, file=sys.stderr)

@@ -40,9 +40,6 @@ class VideoViews:
     def distinct_indices(self) -> list[int]:
         return sorted({index for view in self.views for index in view.indices})
 
-    def frame_bytes(self, height: int, width: int) -> int:
-        return len(self.distinct_indices) * height * width * 3
-
     def add(self, view: View, question: Question, count: int) -> None:
         self.views.setdefault(view, {}).setdefault(question, []).append(count)
 

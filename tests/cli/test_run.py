@@ -57,11 +57,17 @@ def test_every_control_reaches_the_log(lvb_fast, data):
     assert json.loads(Path("o/run.json").read_text())["subsets"][0]["groups"] == [15]
 
 
+def test_the_test_split_runs_without_scores(lvb_fast, data):
+    edit_annotations(data, lambda rows: [row.pop("correct_choice") for row in rows])
+    status, printed, _ = lvb_fast("run data --model random --frames 2")
+    assert (status, "lvb-fast submit" in printed) == (0, True)
+
+
 def test_failures_end_the_run_with_their_cause_and_status_1(lvb_fast, data):
     (data / "videos/v1.mp4").unlink()
     status, _, errors = lvb_fast("run data --model random --frames 4")
     assert status == 1
-    assert "2 answers failed" in errors
+    assert "2 of 6 answers failed" in errors
     assert "v1.mp4 does not exist (v1_0 at 4 and 1 more)" in errors
 
 

@@ -4,9 +4,9 @@ import threading
 
 import pytest
 
-from lvb_fast import Video, evaluate
+from lvb_fast import evaluate
 from lvb_fast.models import Failure, Model, ModelError, Reply
-from lvb_fast.run import read_run
+from lvb_fast.run import memory, read_run
 from tests.dataset.layout import edit_annotations, pack
 from tests.run.models import Spy
 
@@ -66,16 +66,10 @@ def test_a_rule_that_fails(data, out):
 
 
 def test_smaller_counts_go_on_when_frames_do_not_fit_in_memory(data, out, monkeypatch):
-    decode = Video.get_frames_at
-
-    def small_machine(video, indices, **keywords):
-        if len(indices) > 4:
-            raise MemoryError("no room")
-        return decode(video, indices, **keywords)
-
-    monkeypatch.setattr(Video, "get_frames_at", small_machine)
+    four_frames = 4 * 48 * 64 * 3
+    monkeypatch.setattr(memory, "_kilobytes", lambda path, name: four_frames // 1024)
     failed = failures(data, out, frames=[3, 4, 8])
-    assert {(r.frames, r.failure, r.error) for r in failed.values()} == {(8, "memory", "no room")}
+    assert {(record.frames, record.failure) for record in failed.values()} == {(8, "memory")}
 
 
 class Fragile(Model):
