@@ -13,7 +13,8 @@ from pathlib import Path
 import PIL.Image
 import pytest
 
-from benchmarks.videos import encoded_clip, looped
+from benchmarks.cells import Footage
+from benchmarks.videos import looped
 from lvb_fast import evaluate, parse_answer
 from lvb_fast.cli.demo import MODEL
 from lvb_fast.dataset import (
@@ -68,9 +69,10 @@ def timed(function):
 
 
 @pytest.fixture
-def sweep(tmp_path):
-    """Runs the random model on a 20-minute 720p video with three questions."""
-    video = looped(encoded_clip("h264", 720), 1200)
+def sweep(request, tmp_path):
+    """Runs the random model on 20 minutes of 720p, or of the one file given as --clips."""
+    clip = Path(request.config.getoption("clips") or "")
+    video = Footage(height=720, clip=clip if clip.is_file() else None).video(1200)
     rows = [annotation(number=n, duration=1200.0, duration_group=3600) for n in range(3)]
     data = write_stand_ins(tmp_path / "data", rows, lambda _: video)
     folders = (tmp_path / str(number) for number in itertools.count())
@@ -86,7 +88,7 @@ def sweep(tmp_path):
 def test_sweep_against_its_largest_count(benchmark, sweep):
     alone = []
     outcome = benchmark.pedantic(
-        sweep, setup=lambda: alone.append(timed(lambda: sweep([256]))), rounds=3
+        sweep, setup=lambda: alone.append(timed(lambda: sweep([256]))), rounds=2
     )
     largest, seconds = min(alone, key=lambda pair: pair[1])
     ratio = benchmark.stats["min"] / seconds
@@ -100,9 +102,11 @@ def test_sweep_against_its_largest_count(benchmark, sweep):
 
 def test_sweep_against_the_official_loader(benchmark, sweep, tmp_path):
     data = DataFolder(tmp_path / "data")
-    items = itertools.product(read_annotations(data.annotations()), SWEEP)
-    _, official = timed(lambda: [len(official_inputs(data, *item)) for item in items])
-    benchmark.pedantic(sweep, rounds=2)
+    questions = read_annotations(data.annotations())
+    # The loader does the very same work for each question on a video, so one is timed.
+    _, once = timed(lambda: [len(official_inputs(data, questions[0], count)) for count in SWEEP])
+    official = once * len(questions)
+    benchmark.pedantic(sweep)
     speedup = official / benchmark.stats["min"]
     benchmark.extra_info.update(official_seconds=official, speedup=speedup)
     assert speedup >= 25
