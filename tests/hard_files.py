@@ -171,6 +171,8 @@ KINDS = {
     "msmpeg4.avi": clip(codec="msmpeg4"),
     "lossless.mkv": clip(codec="ffv1", frames=30),
     "motion_jpeg.avi": clip(codec="mjpeg", pix_fmt="yuvj420p", frames=10),
+    "png.mov": clip(codec="png", pix_fmt="rgb24", frames=6),
+    "uncompressed.y4m": clip(codec="rawvideo", frames=30),
     "prores.mov": clip(codec="prores_ks", pix_fmt="yuv422p10le", frames=6),
     "no_cues.webm": clip(codec="libvpx", container_options={"live": "1"}),
     "vp8_hidden_frames.webm": clip(
@@ -212,6 +214,7 @@ KINDS = {
     "order_type_1.h264": written(reordered_groups(), order_type=1),
     "memory_resets.h264": written(RESETS),
     "intra_refresh.mp4": x264("intra-refresh=1:keyint=12"),
+    "intra_refresh_cut.mkv": remuxed(x264("intra-refresh=1:keyint=20", frames=90), from_second_key),
     "unaligned_size.mp4": clip(size=(94, 166)),
     "odd_size.webm": clip(codec="libvpx-vp9", size=(95, 161)),
     "variable_rate.mp4": clip(pts=[n if n < 30 else 5 * n for n in range(60)]),

@@ -11,6 +11,12 @@ namespace {
 constexpr int kLongestH264Delay = 16, kUsualReordering = 4;
 constexpr int kMostCodecThreads = kLongestH264Delay - kUsualReordering;
 
+// These two call a frame corrupt, and withhold it, if they have not seen all that a player would
+// have. The plan has already established that the frame's own references are there.
+bool mistrusts_short_runs(const Index& index) {
+  return index.codec == "h264" || index.codec == "hevc";
+}
+
 // Frames leave a decoder in display order, so a target can appear before a damaged picture that
 // it was predicted from. This holds it back until all earlier pictures are known to be sound.
 class Inspector {
@@ -26,8 +32,7 @@ class Inspector {
     size_t number = frame->pts;
     const Step& step = run_.steps[number];
     av::FrameTags tags = av::tags_of(*frame);
-    // HEVC calls a frame corrupt if any picture that it keeps was skipped, used or not.
-    bool corrupt = tags.flags & av::kFrameCorrupt && index_.codec != "hevc";
+    bool corrupt = tags.flags & av::kFrameCorrupt && !mistrusts_short_runs(index_);
     if (!step.may_fail && (corrupt || tags.decode_error_flags)) return fail(number, "is damaged");
     if (step.frame != kNotATarget && !index_.checksums.empty() &&
         checksum(*frame) != index_.checksums[step.packet]) {
@@ -106,10 +111,10 @@ void CpuDecoder::prepare(const Run& run, int threads, bool careful) {
     int delay = careful ? kLongestH264Delay : threads > 1 ? threads + kUsualReordering : 0;
     options.emplace_back("has_b_frames", message(delay));
   } else if (index_.codec == "hevc") {
-    // HEVC reports damage only by failing, and refuses skipped references unless told not to.
+    // HEVC reports damage only by failing.
     options.emplace_back("err_detect", "explode");
-    options.emplace_back("flags", "+output_corrupt");
   }
+  if (mistrusts_short_runs(index_)) options.emplace_back("flags", "+output_corrupt");
   // Colour tags and other state outlive a reset, so other headers get a new decoder.
   if (codec_ && options == options_ && *run.headers == headers_ && index_.side_data.empty()) {
     return codec_->reset();
@@ -141,7 +146,7 @@ void CpuDecoder::feed(const Run& run, const Deliver& deliver) {
     if (!step.decode) continue;
     std::string_view headers = i == 0 ? *run.headers : std::string_view();
     std::string_view picture = reader_.read(step.packet).substr(step.offset, step.size);
-    check(codec_->send({headers, picture}, i, sink, side_data_for(index_, step.packet, i == 0)), i);
+    check(codec_->send({headers, picture}, i, sink, notes_for(index_, step.packet, i == 0)), i);
   }
   if (threads_ > 1 && index_.codec == "h264") {
     // Draining does not wait for the threads either. Empty access units push their work through.

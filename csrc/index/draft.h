@@ -11,7 +11,7 @@ struct Draft {
   std::vector<bool> hidden;      // Per packet: an edit list cuts it out.
   std::vector<int64_t> pts;      // Per packet, or av::kNoTimestamp.
   std::vector<int64_t> dts;      // Likewise; left empty if `pts` is known to be sound.
-  std::vector<bool> flagged_key;
+
   int64_t last_duration = 0;  // Of the last frame, if known.
 
   bool starts_clean = false;  // Packet 0 is a closed entry point.

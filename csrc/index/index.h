@@ -49,10 +49,11 @@ struct Index {
   std::optional<PictureFormat> format;  // Where headers give it.
   double fps = 0, duration = 0;
 
-  std::vector<Packet> packets;  // In decode order.
-  std::vector<int32_t> frames;  // Each frame's packet.
-  std::vector<double> seconds;  // Each frame's time.
-  std::vector<Entry> entries;   // Ascending. The first is always packet 0.
+  std::vector<Packet> packets;    // In decode order.
+  std::vector<int32_t> frames;    // Each frame's packet.
+  std::vector<double> seconds;    // Each frame's time.
+  std::vector<Entry> entries;     // Ascending. The first is always packet 0.
+  std::vector<bool> flagged_key;  // Per packet: the container's claim.
   std::map<int, std::vector<SideData>> side_data;
 
   // The order comes from a container's table, and has not been checked against every header.

@@ -40,7 +40,7 @@ class Observer {
       stop_.check();
       std::string_view headers = packet == entry.packet ? *entry.headers : std::string_view();
       codec_.send({headers, reader_.read(packet)}, packet, sink,
-                  side_data_for(index_, packet, packet == entry.packet));
+                  notes_for(index_, packet, packet == entry.packet));
     }
     for (int tries = 0; wanted && codec_.drain(sink) < 0 && tries < kMostThreads;) ++tries;
   }
@@ -89,7 +89,7 @@ void observe_all(Index& index, Draft& draft, const StopFlag& stop) {
               seen[packet] = true;
               draft.display.push_back(packet);
               checksums[packet] = checksum(frame);
-              if (draft.flagged_key[packet] && av::tags_of(frame).flags & av::kFrameKey &&
+              if (index.flagged_key[packet] && av::tags_of(frame).flags & av::kFrameKey &&
                   packet > decoder_keys.back().packet) {
                 decoder_keys.push_back({packet, decoder_keys[0].headers});
               }

@@ -60,8 +60,14 @@ std::string_view PacketReader::fetch(int number, bool keep) {
 std::string_view PacketReader::demux(int number) {
   if (!demuxer_) reopen();
   if (number < next_demuxed_ || number > next_demuxed_ + kShortHop) {
+    bool found = false;
+    try {
+      found = seek_before(number);
+    } catch (const VideoError&) {
+      // Some formats cannot resume at just any byte.
+    }
     // If seeking does not find it, counting from the start will.
-    if (!seek_before(number)) reopen();
+    if (!found) reopen();
   }
   const av::Packet* packet = nullptr;
   do {
@@ -88,8 +94,8 @@ bool PacketReader::seek_before(int number) {
   int mark = located_before(number), start = mark < 0 ? -1 : located_before(mark);
   if (start < 0) return false;
   std::string_view format = demuxer_->format();
-  bool by_time = format == "matroska" || format == "flv" || format == "mov" || format == "avi" ||
-                 format == "asf" || format == "mxf" || format == "nut" || format == "rm";
+  bool by_time =
+      format != "mpegts" && format != "mpeg" && index_.landmarks[start].pts != av::kNoTimestamp;
   if (by_time ? !demuxer_->seek_to_time(index_.landmarks[start].pts)
               : !demuxer_->seek_to_byte(index_.packets[start].position)) {
     return false;
@@ -123,11 +129,12 @@ uint32_t fingerprint(std::string_view packet) {
   return static_cast<uint32_t>(hash(packet.substr(0, kEndBytes)) * 31 + hash(tail));
 }
 
-const std::vector<SideData>* side_data_for(const Index& index, int packet, bool starts_run) {
+PacketNotes notes_for(const Index& index, int packet, bool starts_run) {
+  bool key = index.flagged_key[packet];
   auto after = index.side_data.upper_bound(packet);
-  if (after == index.side_data.begin()) return nullptr;
+  if (after == index.side_data.begin()) return {key, nullptr};
   const auto& [number, side_data] = *std::prev(after);
-  return number == packet || starts_run ? &side_data : nullptr;
+  return {key, number == packet || starts_run ? &side_data : nullptr};
 }
 
 }  // namespace lvb

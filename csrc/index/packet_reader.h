@@ -41,7 +41,7 @@ class PacketReader {
 
 uint32_t fingerprint(std::string_view packet);
 
-// What to send a decoder with the packet. At the start of a run, that is the latest so far.
-const std::vector<SideData>* side_data_for(const Index& index, int packet, bool starts_run);
+// The start of a run gets the latest side data so far.
+PacketNotes notes_for(const Index& index, int packet, bool starts_run);
 
 }  // namespace lvb

@@ -80,6 +80,7 @@ template <class Packets>
 Draft scan(Index& index, Packets& packets, std::optional<int> payload_offset) {
   index.packets.clear();
   index.entries.clear();
+  index.flagged_key.clear();
   index.format.reset();
   Draft draft;
   DisplayOrder order;
@@ -103,7 +104,7 @@ Draft scan(Index& index, Packets& packets, std::optional<int> payload_offset) {
     draft.pts.push_back(packet->pts);
     draft.dts.push_back(packet->dts);
     draft.hidden.push_back(packet->flags & av::kPacketDiscard);
-    draft.flagged_key.push_back(packet->flags & av::kPacketKey);
+    index.flagged_key.push_back(packet->flags & av::kPacketKey);
     if (packet->pts >= latest_pts && !draft.hidden.back()) {
       latest_pts = packet->pts;
       draft.last_duration = packet->duration;

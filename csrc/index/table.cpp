@@ -17,14 +17,14 @@ bool list_plain_samples(Index& index, Draft& draft, av::Stream& stream, const mp
   index.packets.resize(count);
   draft.pts.resize(count);
   draft.hidden.resize(count);
-  draft.flagged_key.resize(count);
+  index.flagged_key.resize(count);
   for (size_t i = 0; i < count; ++i) {
     const av::IndexEntry& entry = *av::avformat_index_get_entry(&stream, static_cast<int>(i));
     if (entry.size <= 0 || std::abs(static_cast<double>(entry.timestamp)) > 1e18) return false;
     index.packets[i] = {entry.pos, static_cast<uint32_t>(entry.size), -1};
     draft.pts[i] = entry.timestamp;
     if (entry.flags & av::kIndexDiscard) draft.hidden[i] = true;
-    if (entry.flags & av::kIndexKey) draft.flagged_key[i] = true;
+    if (entry.flags & av::kIndexKey) index.flagged_key[i] = true;
   }
   size_t next = 0;
   for (auto [samples, offset] : track.offset_runs) {
@@ -37,7 +37,7 @@ void list_fragment_samples(Index& index, Draft& draft, const mp4::Track& track) 
   for (const mp4::Sample& sample : track.fragment_samples) {
     index.packets.push_back({sample.position, sample.size, -1});
     draft.pts.push_back(sample.pts);
-    draft.flagged_key.push_back(sample.key);
+    index.flagged_key.push_back(sample.key);
   }
   draft.hidden.resize(index.packets.size());
 }
@@ -67,7 +67,7 @@ std::string read_packet(const Index& index, int number, size_t at_most = kMaxPac
 void verify_entries(Index& index, Draft& draft, const StopFlag& stop) {
   std::vector<int> candidates = {0};
   for (size_t i = 1; i < index.packets.size(); ++i) {
-    if (draft.flagged_key[i]) candidates.push_back(static_cast<int>(i));
+    if (index.flagged_key[i]) candidates.push_back(static_cast<int>(i));
   }
   // An intra-only codec's headers have nothing to tell.
   size_t head_bytes = index.intra_only ? 0 : kHeadBytes;

@@ -5,7 +5,9 @@
 namespace lvb {
 namespace {
 
-constexpr double kFpsWithoutTimes = 25;
+constexpr double kFpsWithoutTimes = 25, kMostOverstatedRate = 1.5;
+
+constexpr int kLongestSlip = 4;  // In frames.
 
 size_t count_faults(const std::vector<int64_t>& times) {
   size_t faults = 0;
@@ -39,10 +41,10 @@ void fill_seconds(Index& index, const std::vector<int64_t>& times, double tick, 
       index.seconds[i] = time;
     } else {
       index.seconds[i] = index.seconds[i - 1] + period;
-      if (known &&
-          !(anchored && times[i] > times[anchor] && time > index.seconds[i] - 4 * period)) {
-        anchor = i;
-      }
+      // After a small slip the old clock still holds. After a reset, this frame starts a new one.
+      bool slipped =
+          anchored && times[i] > times[anchor] && time > index.seconds[i] - kLongestSlip * period;
+      if (known && !slipped) anchor = i;
     }
   }
 }
@@ -69,7 +71,12 @@ void lay_out_timeline(Index& index, const Draft& draft, const av::Stream& stream
                                     : 1 / kFpsWithoutTimes;
   fill_seconds(index, frame_times(index, draft), tick, period);
   double span = index.seconds.back();
-  index.fps = stated_fps > 0 ? stated_fps : span > 0 ? (index.length() - 1) / span : 1 / period;
+  double measured_fps = span > 0 ? (index.length() - 1) / span : 1 / period;
+  // The stated rate is the one that published protocols use, but some files state a clock's or
+  // fields'.
+  bool plausible =
+      stated_fps > 0 && (index.from_table || stated_fps < kMostOverstatedRate * measured_fps);
+  index.fps = plausible ? stated_fps : measured_fps;
   index.duration = span + (last_period > 0 ? last_period : 1 / index.fps);
 }
 

@@ -30,7 +30,7 @@ void Codec::set(const char* option, const std::string& value) {
 }
 
 int Codec::send(std::initializer_list<std::string_view> pieces, int64_t tag, const FrameSink& sink,
-                const std::vector<SideData>* side_data) {
+                PacketNotes notes) {
   size_t size = 0;
   for (std::string_view piece : pieces) size += piece.size();
   if (size == 0) return 0;  // FFmpeg would take it for the end of the stream.
@@ -39,8 +39,9 @@ int Codec::send(std::initializer_list<std::string_view> pieces, int64_t tag, con
   auto* next = reinterpret_cast<char*>(packet_->data);
   for (std::string_view piece : pieces) next += piece.copy(next, piece.size());
   packet_->pts = tag;
-  if (side_data) {
-    for (const SideData& side : *side_data) {
+  packet_->flags = notes.key ? av::kPacketKey : 0;
+  if (notes.side_data) {
+    for (const SideData& side : *notes.side_data) {
       uint8_t* copy = av::av_packet_new_side_data(packet_.get(), side.type, side.bytes.size());
       if (!copy) throw std::bad_alloc();
       std::memcpy(copy, side.bytes.data(), side.bytes.size());

@@ -21,6 +21,12 @@ struct SideData {
   std::string bytes;
 };
 
+// What a container says about a packet, which some decoders need.
+struct PacketNotes {
+  bool key = false;
+  const std::vector<SideData>* side_data = nullptr;
+};
+
 class Codec {
  public:
   using Options = std::vector<std::pair<const char*, std::string>>;
@@ -32,7 +38,7 @@ class Codec {
 
   // These pass each finished frame to `sink`, and return FFmpeg's first error code or zero.
   int send(std::initializer_list<std::string_view> pieces, int64_t tag, const FrameSink& sink,
-           const std::vector<SideData>* side_data = nullptr);
+           PacketNotes notes = {});
   int drain(const FrameSink& sink);
 
   // Forgets all pictures, and keeps the allocations.
