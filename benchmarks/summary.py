@@ -77,10 +77,9 @@ def _table(rows: list[Row]) -> Iterator[str]:
             f"{row.speedup(peer):.2f}x" if peer in row.seconds else "-"
             for peer in (OFFICIAL_LOADER, row.fastest_single_call, SPLIT_BY_HAND)
         )
-        yield (
-            f"| {row.cell} | {row.info['decoded']} | {row.info['skipped']} "
-            f"| {row.seconds[OURS]:.3f} | {official} | {single} {row.fastest_single_call} | {split} |"
-        )
+        work = [row.info["decoded"], row.info["skipped"], f"{row.seconds[OURS]:.3f}"]
+        columns = [row.cell, *work, official, f"{single} {row.fastest_single_call}", split]
+        yield f"| {' | '.join(map(str, columns))} |"
     yield ""
 
 
@@ -99,7 +98,8 @@ def draw_chart(results: list[Result], path: Path) -> None:
     from matplotlib.figure import Figure
 
     rows = [row for row in rows_of(results) if row.info["headline"]]
-    samplers = set.intersection(*(set(row.seconds) for row in rows))
+    samplers = {name for row in rows for name in row.seconds}
+    rows = [row for row in rows if row.seconds.keys() == samplers]
     ratios = {name: [row.speedup(name) for row in rows] for name in samplers}
     means = sorted((statistics.geometric_mean(values), name) for name, values in ratios.items())
     figure = Figure(figsize=(7.5, 3.4), layout="constrained")

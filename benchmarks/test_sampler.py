@@ -26,6 +26,8 @@ def expected(cell):
 
 @pytest.mark.parametrize("sampler", ON_CPU)
 def test_sample(benchmark, cell, sampler, expected):
+    if cell.frames >= 256 and sampler in ("torchcodec", "torchcodec-approximate"):
+        pytest.skip("torchcodec on one core takes minutes here, and is never the fastest")
     path, (frames, rounds) = cell.footage.video(cell.seconds), expected
     probe = frames.indices[1:3]
     ours = ON_CPU[OURS](path, probe, None)

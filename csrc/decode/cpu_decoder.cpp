@@ -92,7 +92,10 @@ CpuDecoder::CpuDecoder(const Index& index, PacketReader& reader, WorkCounts& cou
       viewer_({index.stored_height, index.stored_width}) {}
 
 void CpuDecoder::decode(const Run& run, int threads, const Deliver& deliver) {
-  prepare(run, std::min(threads, kMostCodecThreads), false);
+  // Under threads, the older decoders can put a frame out before they have marked its damage.
+  bool threadable = index_.codec == "h264" || index_.codec == "hevc" || index_.codec == "av1" ||
+                    index_.codec == "vp9" || index_.codec == "vp8";
+  prepare(run, threadable ? std::min(threads, kMostCodecThreads) : 1, false);
   feed(run, deliver);
 }
 
@@ -113,6 +116,9 @@ void CpuDecoder::prepare(const Run& run, int threads, bool careful) {
   } else if (index_.codec == "hevc") {
     // HEVC reports damage only by failing.
     options.emplace_back("err_detect", "explode");
+  } else if (index_.codec == "av1") {
+    // dav1d then checks that each tile ends as it should, which damaged ones seldom do.
+    options.emplace_back("strict", "strict");
   }
   if (mistrusts_short_runs(index_)) options.emplace_back("flags", "+output_corrupt");
   // Colour tags and other state outlive a reset, so other headers get a new decoder.

@@ -76,6 +76,17 @@ def test_h264_damage_inside_a_picture_is_not_concealed(
     assert 30 < len(readable) < 60
 
 
+@pytest.mark.parametrize("threads", [1, 3])
+@pytest.mark.parametrize("name", ["av1.mp4", "mpeg4.mp4"])
+def test_noise_in_a_keyframe(name, threads, hard_file, tmp_path):
+    data, key = bytearray(hard_file(name).read_bytes()), packets_of(hard_file(name))[0]
+    data[key.pos + 3000 : key.pos + 3040] = random.Random(0).randbytes(40)
+    (tmp_path / name).write_bytes(data)
+    video = Video(tmp_path / name)
+    readable = readable_frames(video, Reference(hard_file(name)), threads=threads)
+    assert readable == list(range(video.key_indices[1], 60))
+
+
 @pytest.mark.parametrize("name", ["plain.mp4", "hevc_open_gop.mp4"])
 @pytest.mark.parametrize("bytes_from_end", [900, 100])
 def test_a_block_that_a_download_skipped(name, bytes_from_end, hard_file, tmp_path):
