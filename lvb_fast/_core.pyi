@@ -4,6 +4,8 @@ from typing import Any
 import numpy as np
 import numpy.typing as npt
 
+MAX_TOLERANCE: float
+
 class VideoError(Exception): ...
 class CudaError(RuntimeError): ...
 

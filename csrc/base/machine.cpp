@@ -39,6 +39,14 @@ double read_number(std::istream&& file) {
   return number;
 }
 
+double kibibyte_field(const char* path, const std::string& name, double otherwise) {
+  std::ifstream file(path);
+  for (std::string word; file >> word;) {
+    if (word == name) return 1024 * read_number(std::move(file));
+  }
+  return otherwise;
+}
+
 double cpu_quota() {
   double cores = CPU_SETSIZE;
   for (const std::string& folder : cgroup_folders("cpu")) {
@@ -70,6 +78,12 @@ uint64_t usable_memory() {
     }
   }
   return static_cast<uint64_t>(bytes);
+}
+
+uint64_t available_memory() {
+  double left = usable_memory() - kibibyte_field("/proc/self/status", "VmRSS:", 0);
+  return static_cast<uint64_t>(
+      std::max(0.0, std::min(left, kibibyte_field("/proc/meminfo", "MemAvailable:", left))));
 }
 
 }  // namespace lvb

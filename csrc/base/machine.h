@@ -7,5 +7,7 @@ namespace lvb {
 
 int usable_cores();
 uint64_t usable_memory();
+// How much of that it could still take.
+uint64_t available_memory();
 
 }  // namespace lvb

@@ -71,6 +71,7 @@ py::array timestamps(const py::object& self) {
 }  // namespace
 
 void bind_video(py::module_& module) {
+  module.attr("MAX_TOLERANCE") = kMaxToleranceSeconds;
   module.def("formula_indices", formula_frames, "rule"_a, "num_frames"_a, py::kw_only(), "length"_a,
              "fps"_a, "duration"_a);
 

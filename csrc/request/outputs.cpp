@@ -44,12 +44,12 @@ void Outputs::check_memory(const Index& index) const {
     bytes += static_cast<double>(states_[i].count) * states_[i].recipe->frame_bytes();
     count += states_[i].count;
   }
-  if (bytes < kSurelyAvailableBytes || bytes <= usable_memory()) return;
+  if (bytes < kSurelyAvailableBytes || bytes <= available_memory()) return;
   Size size = states_[0].recipe->size;
-  throw OutOfMemory(message(count, " frames of ", size.width, "x", size.height, " from ",
-                            index.source->name(), " need ", mebibytes(bytes),
-                            ", and this process may use ", mebibytes(usable_memory()),
-                            "; pass size=, or take them in batches with iter_frames"));
+  throw OutOfMemory(
+      message(count, " frames of ", size.width, "x", size.height, " from ", index.source->name(),
+              " need ", mebibytes(bytes), ", and ", mebibytes(available_memory()),
+              " are free; ask for a smaller size, or take them in batches with iter_frames"));
 }
 
 std::vector<int64_t> Outputs::wanted_frames() const {

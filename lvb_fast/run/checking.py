@@ -9,7 +9,6 @@ from typing import Any
 from lvb_fast.dataset import DataFolder, DatasetError, read_annotations
 from lvb_fast.run.evaluation import optional_selector
 from lvb_fast.run.log import RunError
-from lvb_fast.run.memory import frame_bytes
 from lvb_fast.run.recall import NEAR_SECONDS, Recall
 from lvb_fast.run.settings import Settings, Subset
 from lvb_fast.run.tasks import Task, make_tasks
@@ -112,5 +111,5 @@ def _tally(findings: Findings, chosen: VideoViews, settings: Settings, near: flo
     if chosen.video:
         indices = chosen.distinct_indices
         findings.distinct_frames += len(indices)
-        nbytes = frame_bytes(indices, settings.frame_size(chosen.video.height, chosen.video.width))
+        nbytes = chosen.frame_bytes(settings.frame_size(chosen.video.height, chosen.video.width))
         findings.largest_video_bytes = max(findings.largest_video_bytes, nbytes)

@@ -7,7 +7,6 @@ from dataclasses import dataclass, replace
 from lvb_fast.dataset import Cue, DataFolder, interleave
 from lvb_fast.models import Clip, Frame, Model, ModelOptions, ModelSpec, Prompt
 from lvb_fast.run.log import Record, Timing
-from lvb_fast.run.memory import frame_bytes, require_room
 from lvb_fast.run.settings import Resources, Settings
 from lvb_fast.run.tasks import Task
 from lvb_fast.run.views import View, choose_views
@@ -44,7 +43,7 @@ class VideoPrompts:
         self._chosen = choose_views(task, job.data, job.settings, job.selector)
         self._frames: dict[int, Frame] | None = None
         self._size = self._frame_size()
-        self.nbytes = frame_bytes(self._chosen.distinct_indices, self._size)
+        self.nbytes = self._chosen.frame_bytes(self._size)
         self.failures = self._chosen.failures
         """Complete once `batches` is exhausted."""
         self.timing = Timing(
@@ -86,8 +85,6 @@ class VideoPrompts:
         if not indices:
             return {}
         assert self._chosen.video is not None
-        if self._device == "cpu":
-            require_room(frame_bytes(indices, self._size))
         started = time.perf_counter()
         try:
             frames = self._chosen.video.get_frames_at(

@@ -1,7 +1,6 @@
 """What a user controls: what the model sees, which questions run, and on what resources."""
 
 import importlib.util
-import math
 import re
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
@@ -11,6 +10,7 @@ from lvb_fast.dataset import PROTOCOLS, SUBTITLES_ONLY, Protocol, Question
 from lvb_fast.dataset.protocols import Layout, Subtitles
 from lvb_fast.run.log import RunError
 from lvb_fast.video import Decoders
+from lvb_fast.video.native import core
 
 Size: TypeAlias = str | int | tuple[int, int]
 
@@ -39,8 +39,10 @@ class Settings:
                 f"size is {self.size!r}; it must be auto, native, a longest side such as 448, "
                 "or HEIGHTxWIDTH such as 252x448, with sides from 1 to 9999"
             )
-        if not 0 <= self.tolerance < math.inf:
-            raise RunError(f"tolerance is {self.tolerance}; it must be 0 or more seconds")
+        if not 0 <= self.tolerance <= core.MAX_TOLERANCE:
+            raise RunError(
+                f"tolerance is {self.tolerance}; it must be 0 to {core.MAX_TOLERANCE:g} s"
+            )
 
     @property
     def rules(self) -> Protocol:

@@ -40,6 +40,9 @@ class VideoViews:
     def distinct_indices(self) -> list[int]:
         return sorted({index for view in self.views for index in view.indices})
 
+    def frame_bytes(self, size: tuple[int, int]) -> int:
+        return len(self.distinct_indices) * size[0] * size[1] * 3
+
     def add(self, view: View, question: Question, count: int) -> None:
         self.views.setdefault(view, {}).setdefault(question, []).append(count)
 

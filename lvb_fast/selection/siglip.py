@@ -21,11 +21,10 @@ class Siglip:
         import torch
         import transformers
 
+        from lvb_fast.selection.precision import choose_dtype
+
         self._device = device
-        dtype = torch.float16
-        if device == "cpu":
-            features: dict[str, Any] = getattr(torch.cpu, "get_capabilities", dict)()
-            dtype = torch.bfloat16 if features.get("avx512_bf16") else torch.float32
+        dtype = choose_dtype(torch.float16, on_gpu=device != "cpu")
         self._model = transformers.AutoModel.from_pretrained(name, dtype=dtype).to(device).eval()
         self._processor = transformers.AutoProcessor.from_pretrained(name)
 

@@ -9,10 +9,11 @@ torch = pytest.importorskip("torch")
 transformers = pytest.importorskip("transformers")
 
 from lvb_fast.models import Clip, Failure, Frame, ModelError, ModelOptions, Reply, load_model  # noqa: E402
-from lvb_fast.models.hf import TransformersModel, checkpoint  # noqa: E402
+from lvb_fast.models.hf import TransformersModel  # noqa: E402
 from lvb_fast.models.hf.families import FAMILIES, Family  # noqa: E402
 from lvb_fast.models.hf.inputs import InputEncoder  # noqa: E402
 from lvb_fast.models.hf.tiling import untiled_keywords  # noqa: E402
+from lvb_fast.selection.precision import choose_dtype  # noqa: E402
 from tests.models import tiny  # noqa: E402
 from tests.models.prompts import as_images, as_video, make_frames, make_prompts  # noqa: E402
 
@@ -223,4 +224,4 @@ def test_a_missing_gpu_is_refused():
 )
 def test_dtype_on_a_gpu(monkeypatch, saved, has_bfloat16, chosen):
     monkeypatch.setattr(torch.cuda, "is_bf16_supported", lambda including_emulation: has_bfloat16)
-    assert checkpoint.choose_dtype(saved, on_gpu=True) == chosen
+    assert choose_dtype(saved, on_gpu=True) == chosen

@@ -4,9 +4,9 @@ import threading
 
 import pytest
 
-from lvb_fast import evaluate
+from lvb_fast import Video, evaluate
 from lvb_fast.models import Failure, Model, ModelError, Reply
-from lvb_fast.run import memory, read_run
+from lvb_fast.run import read_run
 from tests.dataset.layout import edit_annotations, pack
 from tests.run.models import Spy
 
@@ -66,8 +66,14 @@ def test_a_rule_that_fails(data, out):
 
 
 def test_smaller_counts_go_on_when_frames_do_not_fit_in_memory(data, out, monkeypatch):
-    four_frames = 4 * 48 * 64 * 3
-    monkeypatch.setattr(memory, "_kilobytes", lambda path, name: four_frames // 1024)
+    decode = Video.get_frames_at
+
+    def swollen_past_four_frames(video, indices, **options):
+        if len(indices) > 4:
+            indices, options["size"] = list(indices) * 1000, (16384, 16384)
+        return decode(video, indices, **options)
+
+    monkeypatch.setattr(Video, "get_frames_at", swollen_past_four_frames)
     failed = failures(data, out, frames=[3, 4, 8])
     assert {(record.frames, record.failure) for record in failed.values()} == {(8, "memory")}
 

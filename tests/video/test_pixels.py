@@ -68,7 +68,8 @@ def test_colours_follow_the_tags_in_the_official_loaders_arithmetic(
     planes = next(sequential_frames(hard_file(name))).to_ndarray().astype(int)
     y = (8 * planes[:96] - offset) * luma >> 16
     u, v = 8 * planes[96:].reshape(2, 48, 80).repeat(2, axis=1).repeat(2, axis=2) - 1024
-    rgb = [v * red_v >> 16, (u * green_u >> 16) + (v * green_v >> 16), u * blue_u >> 16] + y
+    green = (u * green_u >> 16) + (v * green_v >> 16)
+    rgb = y + np.stack([v * red_v >> 16, green, u * blue_u >> 16])
     frames = Video(hard_file(name)).get_frames_at([0], **on_device)
     assert np.array_equal(frames.numpy()[0], rgb.clip(0, 255).transpose(1, 2, 0))
 

@@ -9,6 +9,7 @@ from transformers.models.auto.modeling_auto import MODEL_FOR_IMAGE_TEXT_TO_TEXT_
 from lvb_fast.models.hf.model import TransformersModel
 from lvb_fast.models.interface import ModelError
 from lvb_fast.models.options import ModelOptions
+from lvb_fast.selection.precision import choose_dtype
 from lvb_fast.video.request import cuda_ordinal
 
 
@@ -32,16 +33,6 @@ def choose_device_map(device: str) -> str:
     if device != "cpu" and (not gpus or (cuda_ordinal(device) or 0) >= gpus):
         raise ModelError(f"device is {device!r}, but torch sees {gpus} CUDA GPUs")
     return device
-
-
-def choose_dtype(saved: torch.dtype | None, *, on_gpu: bool) -> str:
-    """Half precision wherever the hardware computes in it; emulating it is slower than float32."""
-    if on_gpu:
-        native = torch.cuda.is_bf16_supported(including_emulation=False)
-        return "bfloat16" if native and saved != torch.float16 else "float16"
-    # Older releases of torch cannot tell.
-    features: dict[str, Any] = getattr(torch.cpu, "get_capabilities", dict)()
-    return "bfloat16" if features.get("avx512_bf16") or features.get("bf16") else "float32"
 
 
 def _load(auto_class: Any, name: str, **keywords: Any) -> Any:
