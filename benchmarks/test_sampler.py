@@ -36,10 +36,13 @@ def test_sample(benchmark, cell, sampler, expected):
     except Exception as error:
         pytest.skip(f"{sampler} is absent, or fails on this file: {error!r:.150}")
 
-    benchmark.group = str(cell)
-    result = benchmark.pedantic(
-        lambda: ON_CPU[sampler](path, frames.indices, cell.size), rounds=rounds
+    # With so much output for so little decoding, whoever goes first would mostly be timing how
+    # a virtual machine gets fresh memory from its host.
+    repeats = (
+        {"warmup_rounds": 2, "rounds": 3} if cell.frames == EVERY_FRAME else {"rounds": rounds}
     )
+    benchmark.group = str(cell)
+    result = benchmark.pedantic(lambda: ON_CPU[sampler](path, frames.indices, cell.size), **repeats)
     try:
         everything = compare(result, frames.numpy())
     except WrongFrames as error:
