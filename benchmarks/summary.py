@@ -98,8 +98,7 @@ def draw_chart(results: list[Result], path: Path) -> None:
     from matplotlib.figure import Figure
 
     rows = [row for row in rows_of(results) if row.info["headline"]]
-    samplers = {name for row in rows for name in row.seconds}
-    rows = [row for row in rows if row.seconds.keys() == samplers]
+    samplers = set.intersection(*(set(row.seconds) for row in rows))
     ratios = {name: [row.speedup(name) for row in rows] for name in samplers}
     means = sorted((statistics.geometric_mean(values), name) for name, values in ratios.items())
     figure = Figure(figsize=(7.5, 3.4), layout="constrained")

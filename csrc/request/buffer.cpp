@@ -48,14 +48,14 @@ Buffer Buffer::allocate(const std::array<int64_t, 4>& shape, Dtype dtype,
 // its free huge pages back to the host, where they are four times dearer. Timing tells which.
 void Buffer::prepare(uint8_t* part, size_t part_bytes) const {
   constexpr int kPopulateWrite = 23;  // Older kernels refuse it, and fault as the writes come.
-  constexpr double kSlowNanosecondsPerByte = 1;
+  constexpr double kSmallPageNanosecondsPerByte = 0.4, kPatienceNanoseconds = 15e6;
+  thread_local double overspent = 0;  // A worker thread serves one request.
   if (cuda_ordinal || bytes() < kHugePage || part_bytes < kSmallestPreparedPart) return;
   size_t lead = reinterpret_cast<uintptr_t>(part) % sysconf(_SC_PAGESIZE);
   double start = thread_nanoseconds();
   madvise(part - lead, lead + part_bytes, kPopulateWrite);
-  if (thread_nanoseconds() - start > kSlowNanosecondsPerByte * std::max(part_bytes, kHugePage)) {
-    madvise(memory.get(), bytes(), MADV_NOHUGEPAGE);
-  }
+  overspent += thread_nanoseconds() - start - kSmallPageNanosecondsPerByte * part_bytes;
+  if (overspent > kPatienceNanoseconds) madvise(memory.get(), bytes(), MADV_NOHUGEPAGE);
 }
 
 Buffer Buffer::on_host() const {
