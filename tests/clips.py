@@ -10,7 +10,8 @@ QUIET_AND_QUICK = {
     "libx265": {"preset": "ultrafast", "x265-params": "log-level=none"},
     "libvpx": {"deadline": "realtime", "cpu-used": "8"},
     "libvpx-vp9": {"deadline": "realtime", "cpu-used": "8"},
-    "libsvtav1": {"preset": "11"},
+    # With more threads, this encoder has been seen to deadlock.
+    "libsvtav1": {"preset": "11", "svtav1-params": "lp=1"},
 }
 
 

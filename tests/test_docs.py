@@ -29,7 +29,7 @@ def inputs(tmp_path_factory):
     return folder
 
 
-@pytest.mark.parametrize("page", filter(examples, PAGES), ids=lambda page: page.name)
+@pytest.mark.parametrize("page", list(filter(examples, PAGES)), ids=lambda page: page.name)
 def test_examples(page, inputs, tmp_path):
     script = "import subprocess\n"
     for language, code in examples(page):

@@ -65,7 +65,7 @@ def random_encoding(rng):
     pyramid = rng.choice(["none", "strict", "normal"])
     x264 = f"{shared}:b-pyramid={pyramid}:weightp={rng.randint(0, 2)}:cabac={rng.randint(0, 1)}"
     x265 = f"{shared}:b-pyramid={rng.randint(0, 1)}:rc-lookahead=10:log-level=none"
-    av1 = f"hierarchical-levels={rng.randint(2, 5)}:irefresh-type={rng.randint(1, 2)}"
+    av1 = f"lp=1:hierarchical-levels={rng.randint(2, 5)}:irefresh-type={rng.randint(1, 2)}"
     av1 += f":film-grain={rng.choice([0, 8])}"
     vp9 = {"deadline": "good", "cpu-used": "4", "auto-alt-ref": str(rng.choice([0, 1, 6]))}
     vp9 |= {"aq-mode": str(rng.randint(0, 3)), "error-resilient": str(rng.randint(0, 1))}
