@@ -25,14 +25,10 @@ def pytest_generate_tests(metafunc):
         metafunc.parametrize("footage", headline_footage(clips, full), ids=str)
 
 
-def pytest_benchmark_update_json(output_json):
+def pytest_benchmark_update_machine_info(machine_info):
     """Saved results describe the hardware, and do not name the machine."""
-    machine = output_json["machine_info"]
-    cpu = {key: machine["cpu"].get(key) for key in ("brand_raw", "count")}
-    output_json["machine_info"] = {"cpu": cpu, "python_version": machine["python_version"]}
-    output_json["commit_info"] = {"id": output_json["commit_info"].get("id")}
-    for result in output_json["benchmarks"]:
-        result["params"], result["options"] = None, {}
+    del machine_info["node"]
+    machine_info["cpu"] = {key: machine_info["cpu"].get(key) for key in ("brand_raw", "count")}
 
 
 def pytest_terminal_summary(terminalreporter, config):
