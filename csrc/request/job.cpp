@@ -87,10 +87,8 @@ void Job::start(WorkerKind kind, int count) {
 std::optional<Buffer> Job::next(std::chrono::milliseconds patience) {
   try {
     std::optional<Buffer> buffer = outputs_.take(patience);
-    if (buffer && outputs_.all_taken()) {
-      // Left to finish, the workers return their decoders to the pool.
-      for (std::thread& thread : std::exchange(threads_, {})) thread.join();
-    }
+    // Left to finish, the workers return their decoders to the pool.
+    if (buffer && outputs_.all_taken()) join_workers();
     return buffer;
   } catch (...) {
     end();
@@ -106,6 +104,10 @@ void Job::signal_stop() {
 
 void Job::end() {
   signal_stop();
+  join_workers();
+}
+
+void Job::join_workers() {
   for (std::thread& thread : std::exchange(threads_, {})) thread.join();
 }
 

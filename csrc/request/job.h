@@ -39,6 +39,7 @@ class Job {
   void start(WorkerKind kind, int count);
   void signal_stop();
   void end();
+  void join_workers();
 
   std::shared_ptr<const Index> index_;
   Outputs outputs_;

@@ -84,8 +84,8 @@ class Worker {
         place_.tally.note_fallback(doubt.what());
       }
       try {
-        if (done < run.frames.size())
-          cpu_.decode(rest(), codec_threads(share), from(WorkerKind::cpu));
+        if (done == run.frames.size()) return;
+        cpu_.decode(rest(), codec_threads(share), from(WorkerKind::cpu));
       } catch (const VideoError&) {
         if (done == run.frames.size()) return;
         cpu_.decode_carefully(surest_run(place_.index, rest()), from(WorkerKind::cpu));
