@@ -54,13 +54,13 @@ class Av1Parser : public Parser {
   }
 
   void read_frame(Picture& picture, const FrameHeader& frame) {
-    if (last_unreadable_) picture.needs.push_back(*last_unreadable_);
+    if (last_fault_) picture.needs.push_back(*last_fault_);
     if (frame.show_existing_frame) return show_existing(picture, frame.frame_to_show_map_idx);
     picture.shown = frame.show_frame;
     if (frame.is_shown_key_frame()) {
       picture.entry = EntryKind::closed;
       picture.needs.clear();
-      last_unreadable_.reset();
+      last_fault_.reset();
       format_.reset();
       if (frame.read_in_full && !frame.frame_size_override_flag) format_ = sequence_->format;
     } else if (!frame.read_in_full) {

@@ -156,13 +156,13 @@ class H264Parser : public Parser {
         picture.entry = EntryKind::open;
       }
       if (last_reference_) picture.needs.push_back(*last_reference_);
-      if (last_unreadable_) picture.needs.push_back(*last_unreadable_);
-      if (last_reference_ && follows_lost_reference(slice)) {
+      if (last_fault_) picture.needs.push_back(*last_fault_);
+      if (last_reference_ && breaks_frame_numbers(slice, picture)) {
         picture.needs.push_back(kMissingPicture);
         picture.follows_splice = true;
       }
     }
-    if (slice.is_reference) last_unreadable_.reset();
+    if (slice.is_reference) last_fault_.reset();
     if (picture.entry != EntryKind::none) {
       // FFmpeg may crop less on the left than the header says, to keep rows aligned.
       format_ =
@@ -170,16 +170,25 @@ class H264Parser : public Parser {
     }
     set_order(picture, note_picture(slice), slice.is_idr || slice.has_mmco5);
     picture.order_modulus = OrderCounter::modulus(*slice.sps);
+    claim_order(picture);
+    // Only a B slice finds its references by their order.
+    if (picture.repeats_order && slice.is_bipredictive) mark_break(picture);
   }
 
-  bool follows_lost_reference(const Slice& slice) const {
+  // A gap means that a reference picture was lost. After a repeat, FFmpeg has two under one number,
+  // and what it predicts from them depends on what else it has decoded.
+  bool breaks_frame_numbers(const Slice& slice, const Picture& picture) const {
     int max_frame_num = 1 << slice.sps->log2_max_frame_num;
     int step = (slice.frame_num - prev_ref_frame_num_) & (max_frame_num - 1);
+    if (step == 0) return slice.is_reference && !picture.second_field && frame_num_has_advanced_;
     return step > 1 && !slice.sps->gaps_in_frame_num_value_allowed_flag;
   }
 
   int64_t note_picture(const Slice& slice) {
     if (slice.is_reference) {
+      bool restarts = slice.is_idr || slice.has_mmco5;
+      bool advances = last_reference_ && slice.frame_num != prev_ref_frame_num_;
+      frame_num_has_advanced_ = !restarts && (frame_num_has_advanced_ || advances);
       last_reference_ = current_number();
       prev_ref_frame_num_ = slice.has_mmco5 ? 0 : slice.frame_num;
     }
@@ -230,6 +239,7 @@ class H264Parser : public Parser {
   OrderCounter order_;
   std::optional<int> last_reference_;
   int prev_ref_frame_num_ = 0;
+  bool frame_num_has_advanced_ = false;  // Some encoders never count, and FFmpeg obliges.
   std::optional<Slice> open_field_;
   size_t name_bytes_ = 0;
 };

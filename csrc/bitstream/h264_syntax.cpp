@@ -175,6 +175,7 @@ Slice read_slice(BitReader bits, NalHeader header, const ParameterSets& sets) {
   slice.first_mb_in_slice = bits.golomb_up_to(1 << 24);
   int slice_type = bits.golomb_up_to(9) % 5;
   slice.is_intra = slice_type == kI || slice_type == kSi;
+  slice.is_bipredictive = slice_type == kB;
   int pic_parameter_set_id = bits.golomb_up_to(255);
   auto found = sets.pictures.find(pic_parameter_set_id);
   if (found == sets.pictures.end()) return slice;

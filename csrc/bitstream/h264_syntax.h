@@ -61,7 +61,7 @@ struct ParameterSets {
 
 struct Slice {
   const Sps* sps = nullptr;  // Null if its parameter sets have not arrived.
-  bool is_idr = false, is_reference = false, is_intra = false;
+  bool is_idr = false, is_reference = false, is_intra = false, is_bipredictive = false;
   int first_mb_in_slice = 0, frame_num = 0;
   bool field_pic_flag = false, bottom_field_flag = false;
   int pic_order_cnt_lsb = 0;

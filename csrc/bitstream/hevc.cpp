@@ -87,9 +87,9 @@ class HevcParser : public Parser {
       no_rasl_output_flag_ = restarts;
       entered_ = true;
       sequence_ended_ = false;
-      last_unreadable_.reset();
+      last_fault_.reset();
     }
-    if (last_unreadable_) picture.needs.push_back(*last_unreadable_);
+    if (last_fault_) picture.needs.push_back(*last_fault_);
     // Long-term references are rare, and not worth following: assume that all pictures matter.
     if (sps.long_term_ref_pics_present_flag && last_picture_ && !restarts) {
       picture.needs.push_back(*last_picture_);
@@ -106,12 +106,18 @@ class HevcParser : public Parser {
     set_order(picture, pic_order_cnt_, restarts);
     picture.order_modulus = 1 << lsb_bits;
     picture.order_reach = restarts ? 0 : picture.order_modulus / 2;
+    claim_order(picture);
+    if (picture.repeats_order) mark_break(picture);
 
     // Section 8.3.2.
     std::map<int64_t, int> kept = {{pic_order_cnt_, current_number()}};
     for (const ShortTermReference& reference : slice.st_ref_pic_set) {
       auto found = references_.find(pic_order_cnt_ + reference.delta_poc);
-      if (found != references_.end() && !restarts) kept.insert(*found);
+      if (found != references_.end() && !restarts) {
+        kept.insert(*found);
+      } else if (reference.used_by_curr_pic && !header.is_irap() && !header.is_rasl()) {
+        mark_break(picture);
+      }
     }
     references_ = std::move(kept);
   }

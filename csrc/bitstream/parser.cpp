@@ -10,6 +10,8 @@ namespace {
 
 // Further than any codec's count can move between two restarts.
 constexpr int64_t kOrderStride = int64_t{1} << 33;
+// How many pictures H.264 and HEVC allow to be decoded before a picture, and shown after it.
+constexpr int kMostReorderedPictures = 16;
 
 }  // namespace
 
@@ -26,7 +28,7 @@ void Parser::resume(const Headers& headers) {
   parse(0, *headers, ignored);
   next_number_ = 0;
   irregular_ = false;
-  last_unreadable_.reset();
+  last_fault_.reset();
 }
 
 void Parser::parse(int packet, std::string_view bytes, std::vector<Picture>& pictures) {
@@ -82,7 +84,12 @@ Picture& Parser::add_picture(size_t offset) {
 void Parser::mark_damaged(const char* reason) {
   if (current_.empty()) add_picture();
   current_.back().damage = reason;
-  last_unreadable_ = current_number();
+  last_fault_ = current_number();
+}
+
+void Parser::mark_break(Picture& picture) {
+  picture.needs.push_back(kMissingPicture);
+  last_fault_ = current_number();
 }
 
 void Parser::mark_empty() {
@@ -114,6 +121,19 @@ void Parser::set_order(Picture& picture, int64_t count, bool restarts) {
     lead_.reset();
   }
   highest_order_ = std::max(highest_order_.value_or(picture.order), picture.order);
+}
+
+void Parser::claim_order(Picture& picture) {
+  // set_order has already judged the pictures that lead up to an open entry point.
+  if (!picture.shown || (lead_ && picture.order < lead_->before)) return;
+  auto place = std::lower_bound(claimed_orders_.begin(), claimed_orders_.end(), picture.order);
+  picture.repeats_order = claimed_orders_.end() - place > kMostReorderedPictures ||
+                          (place != claimed_orders_.end() && *place == picture.order);
+  if (picture.repeats_order) return;
+  claimed_orders_.insert(place, picture.order);
+  if (claimed_orders_.size() > kMostReorderedPictures + 1) {
+    claimed_orders_.erase(claimed_orders_.begin());
+  }
 }
 
 bool Parser::store_header(int key, std::string framed) {

@@ -50,6 +50,9 @@ struct Picture {
   int order_modulus = 0;
   // An open entry point that does not follow from the pictures before it.
   bool follows_splice = false;
+  // Its place in display order was taken, or had passed, as where two streams were joined between
+  // their entry points.
+  bool repeats_order = false;
   // HEVC sends only the low bits of `order`, and infers the rest from the last decoded anchor,
   // which must be nearer than `order_reach`. Zero means that no anchor is involved.
   int order_reach = 0;
@@ -92,12 +95,17 @@ class Parser {
   Picture& add_picture(size_t offset = 0);
   // What throwing Malformed does, without its cost.
   void mark_damaged(const char* reason);
+  // For a picture that does not follow from those before it, as after a loss or a join. Later ones
+  // may find all their references, and yet belong to another stream.
+  void mark_break(Picture& picture);
   // For a sound packet with only parameter sets, SEI, filler or the like.
   void mark_empty();
   int current_number() const { return next_number_ - 1; }
   // Sets the picture's order from a count that restarts at closed entry points. The picture's
   // `entry` must be set, and so must `follows_splice` if its references show that.
   void set_order(Picture& picture, int64_t count, bool restarts);
+  // Sets `repeats_order`, for a codec that gives each shown picture a count of its own.
+  void claim_order(Picture& picture);
   // Headers are joined in key order. Returns whether this one is news.
   bool store_header(int key, std::string framed);
   void forget_header(int key);
@@ -105,8 +113,8 @@ class Parser {
   std::optional<PictureFormat> format_;
   bool irregular_ = false;
   bool names_references_ = false;  // So a picture's own header shows whether any is missing.
-  // The pictures whose headers were unreadable count as references of all that follow.
-  std::optional<int> last_unreadable_;
+  // A picture that was unreadable, or a break, counts as a reference of all that follow.
+  std::optional<int> last_fault_;
 
  private:
   // The orders between which the leading pictures of an open entry point are shown.
@@ -122,6 +130,7 @@ class Parser {
   int64_t order_base_ = 0;
   std::optional<int64_t> highest_order_;
   std::optional<Lead> lead_;
+  std::vector<int64_t> claimed_orders_;  // The highest few, ascending.
   std::map<int, std::string> stored_headers_;
   Headers joined_headers_;
 };

@@ -94,7 +94,7 @@ class Vp9Parser : public Parser {
     int profile_high_bit = bits.flag();
     int profile = 2 * profile_high_bit + profile_low_bit;
     if (profile == 3) bits.skip(1);  // reserved_zero
-    if (last_unreadable_) picture.needs.push_back(*last_unreadable_);
+    if (last_fault_) picture.needs.push_back(*last_fault_);
     if (bits.flag()) {                         // show_existing_frame
       picture.repeats = slots_[bits.bits(3)];  // frame_to_show_map_idx
       picture.needs.push_back(*picture.repeats);
@@ -114,7 +114,7 @@ class Vp9Parser : public Parser {
       key_header_ = bytes.substr(0, 8);
       picture.entry = EntryKind::closed;
       picture.needs.clear();
-      last_unreadable_.reset();
+      last_fault_.reset();
       return slots_.refresh(ReferenceSlots::kAll, current_number());
     }
     bool intra_only = !picture.shown && bits.flag();

@@ -70,6 +70,8 @@ void fill(Index& index, const StopFlag& stop) {
   Draft draft = list_packets(index, demuxer, track, stop);
   if (index.packets.empty()) throw VideoError("its video stream holds no frames");
   size_t listed = draft.display.size();
+  // In an MP4, a damaged first keyframe costs its own group, and renumbers nothing.
+  if (track && draft.starts_damaged && draft.first_true_entry > 0) draft.starts_clean = true;
   settle_size(index, draft, stop);
   if (track && draft.irregular && draft.is_partly_damaged && draft.display.size() < listed) {
     throw VideoError("it is too damaged for its frames to be numbered");
@@ -101,6 +103,7 @@ void describe_stream(Index& index, Demuxer& demuxer) {
 
 void note_entry(Index& index, Draft& draft, const Picture& picture, Parser& parser) {
   if (picture.entry == EntryKind::none) {
+    if (picture.packet == 0) draft.starts_damaged = picture.damage;
     if (index.entries.empty()) index.entries.push_back({.packet = 0, .headers = parser.headers()});
     return;
   }

@@ -23,15 +23,15 @@ void DisplayOrder::add(const Picture& picture, int64_t pts, int64_t dts) {
     has_times_ = false;
   }
   has_times_ &= pts != av::kNoTimestamp;
-  bool sound = !picture.damage &&
+  bool sound = !picture.damage && !picture.repeats_order &&
                std::count(picture.needs.begin(), picture.needs.end(), kMissingPicture) == 0;
   if (!sound || picture.follows_splice) ++chain_;
+  int64_t order = picture.repeats_order ? std::max(picture.order, highest_order_) : picture.order;
   // A picture with no readable header stays beside the one before it.
-  bool has_order = !picture.damage || span_.empty();
-  span_.push_back({.order = has_order ? picture.order : span_.back().order,
-                   .pts = pts,
-                   .packet = picture.packet,
-                   .chain = sound ? chain_ : kNoChain});
+  if (picture.damage && !span_.empty()) order = span_.back().order;
+  highest_order_ = std::max(highest_order_, order);
+  span_.push_back(
+      {.order = order, .pts = pts, .packet = picture.packet, .chain = sound ? chain_ : kNoChain});
   // A picture that leads up to an entry point stays before it, or it would be decoded from there.
   Shown& shown = span_.back();
   if (picture.entry == EntryKind::open) {
@@ -62,6 +62,7 @@ void DisplayOrder::end_span() {
   span_.clear();
   open_entry_.reset();
   chain_ = 0;
+  highest_order_ = INT64_MIN;
   has_times_ = true;
 }
 

@@ -32,6 +32,7 @@ class DisplayOrder {
   std::vector<Shown> span_;  // Each picture in it is shown after all those of earlier spans.
   std::optional<Shown> open_entry_;  // Until its leading pictures have passed.
   int chain_ = 0;
+  int64_t highest_order_ = INT64_MIN;
   bool has_times_ = true;
   int64_t last_dts_ = av::kNoTimestamp;
 };

@@ -20,6 +20,7 @@ struct Draft {
 
   // No picture at the start is dropped: packet 0 is a closed entry point, or keeps its number.
   bool starts_clean = false;
+  bool starts_damaged = false;  // The header of packet 0 cannot be read.
   bool hides_frames = false;
   bool is_partly_damaged = false;  // A scan could read some headers, and not others.
   int first_true_entry = -1;

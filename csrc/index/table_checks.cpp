@@ -1,16 +1,11 @@
 // A sample table takes each sample for one frame, shown at its time. Reading every header to prove
-// that would take as long as a scan. So the stream is read wherever it might say otherwise:
-//   - all of it, if it is small;
-//   - its start and its last sample, where writers put parameter sets and end markers;
-//   - its smallest samples, which may hold no picture;
-//   - where times crowd together, as they do around a join or an inserted sample;
-//   - between two entry points whose picture order counts do not add up to the table's samples.
+// that would take as long as a scan. So only a small stream is read in full. Of a larger one, this
+// reads the keyframes, and then the places that table_suspects.h points to.
 #include <algorithm>
-#include <map>
 #include <utility>
 
 #include "index/display_order.h"
-#include "index/draft.h"
+#include "index/table_suspects.h"
 
 namespace lvb {
 namespace {
@@ -18,48 +13,21 @@ namespace {
 // Enough for the first slice's header: a keyframe's may follow parameter sets and a long SEI.
 constexpr size_t kKeyHeadBytes = 1024, kOtherHeadBytes = 128;
 constexpr size_t kSmallStreamBytes = 1 << 20;
-constexpr int kSpotPackets = 16;
-// Times crowd together where a step is under this share of the average.
-constexpr double kCrowdedStep = 0.6;
 
-// How many places of each kind are read.
 struct Budget {
-  size_t small_stream_packets, keyframes, spots, small_samples, crowded_times, miscounts;
+  size_t small_stream_packets, keyframes;
+  SuspectLimits suspects;
 };
-constexpr Budget kLocalBudget = {.small_stream_packets = 256,
-                                 .keyframes = SIZE_MAX,
-                                 .spots = 8,
-                                 .small_samples = 8,
-                                 .crowded_times = 8,
-                                 .miscounts = 16};
-constexpr Budget kRemoteBudget = {.small_stream_packets = 1024,
-                                  .keyframes = 6,
-                                  .spots = 3,
-                                  .small_samples = 3,
-                                  .crowded_times = 2,
-                                  .miscounts = 2};
-
-// Consecutive packets, to be parsed and compared with the table.
-struct Window {
-  int first, end;
-};
-
-// The picture order count of a packet that was parsed without those before it.
-struct Count {
-  int packet = 0;
-  int64_t order = 0;
-  int modulus = 0;
-  bool restarts = false;
-};
-
-// At most `count` items, evenly spaced, with the first and the last.
-template <class Item>
-std::vector<Item> spread(const std::vector<Item>& items, size_t count) {
-  if (items.size() <= count) return items;
-  std::vector<Item> chosen;
-  for (size_t i = 0; i < count; ++i) chosen.push_back(items[i * (items.size() - 1) / (count - 1)]);
-  return chosen;
-}
+constexpr Budget kLocalBudget = {
+    .small_stream_packets = 256,
+    .keyframes = SIZE_MAX,
+    .suspects = {
+        .spots = 8, .small_samples = 8, .crowded_times = 8, .long_groups = 2, .miscounts = 16}};
+constexpr Budget kRemoteBudget = {
+    .small_stream_packets = 1024,
+    .keyframes = 6,
+    .suspects = {
+        .spots = 3, .small_samples = 3, .crowded_times = 2, .long_groups = 2, .miscounts = 2}};
 
 class TableCheck {
  public:
@@ -83,12 +51,7 @@ class TableCheck {
       return compare({0, packet_count_});
     }
     find_entries();
-    count_groups();
-    std::vector<Window> windows = {{packet_count_ - 1, packet_count_}};
-    add_spots(windows);
-    add_small_samples(windows);
-    add_crowded_times(windows);
-    add_miscounts(windows);
+    std::vector<Window> windows = find_suspects(index_, draft_, count_groups(), budget_.suspects);
     Prefetch held = prefetch(windows);
     for (const Window& window : windows) compare(window);
   }
@@ -130,34 +93,29 @@ class TableCheck {
     keys_.clear();
     draft_.first_true_entry = -1;
     std::unique_ptr<Parser> parser = index_.make_parser();
-    bool starts_damaged = false;
     for (int packet : chosen) {
       const Picture& key = parse_until(*parser, packet, head_bytes, [](const Picture& picture) {
         return picture.entry != EntryKind::none;
       });
       note_entry(index_, draft_, key, *parser);
-      starts_damaged |= packet == 0 && key.entry == EntryKind::none && key.damage;
       if (key.entry != EntryKind::none && key.order_modulus > 0) keys_.push_back(count_of(key));
     }
-    // A damaged first keyframe costs its own group, and renumbers nothing.
-    if (starts_damaged && draft_.first_true_entry > 0) {
-      draft_.starts_clean = true;
-    } else {
-      require(draft_.first_true_entry == 0, "it does not start at an entry point");
-    }
+    require(draft_.first_true_entry == 0 || (draft_.starts_damaged && draft_.first_true_entry > 0),
+            "it does not start at an entry point");
   }
 
   // Pairs each key with a count from the end of its group. The next key serves, unless it restarts
   // the count: then the picture shown before it has to be read.
-  void count_groups() {
+  std::vector<CountedGroup> count_groups() {
+    std::vector<CountedGroup> groups;
     std::vector<std::pair<Count, int>> unread;
     std::vector<ByteRange> heads;
     for (size_t i = 0; i < keys_.size(); ++i) {
-      const Entry* next = &entry_before(keys_[i].packet) + 1;
+      const Entry* next = &entry_before(index_, keys_[i].packet) + 1;
       bool is_last = next == index_.entries.data() + index_.entries.size();
       if (!is_last && (i + 1 == keys_.size() || keys_[i + 1].packet != next->packet)) continue;
       if (!is_last && !keys_[i + 1].restarts) {
-        groups_.emplace_back(keys_[i], keys_[i + 1]);
+        groups.push_back({.first = keys_[i], .last = keys_[i + 1]});
       } else if (int end = is_last ? packet_count_ : index_.packets[next->packet].rank; end > 0) {
         unread.emplace_back(keys_[i], draft_.display[end - 1]);
         heads.push_back(range_of(unread.back().second, kOtherHeadBytes));
@@ -167,13 +125,16 @@ class TableCheck {
     std::unique_ptr<Parser> parser = index_.make_parser();
     Headers resumed;
     for (const auto& [key, packet] : unread) {
-      const Headers& headers = entry_before(key.packet).headers;
+      const Headers& headers = entry_before(index_, key.packet).headers;
       if (std::exchange(resumed, headers) != headers) parser->resume(headers);
       const Picture& last =
           parse_until(*parser, packet, kOtherHeadBytes,
                       [](const Picture& picture) { return picture.order_modulus > 0; });
-      if (last.order_modulus > 0 || !last.damage) groups_.emplace_back(key, count_of(last));
+      if (last.order_modulus > 0 || !last.damage) {
+        groups.push_back({.first = key, .last = count_of(last)});
+      }
     }
+    return groups;
   }
 
   static Count count_of(const Picture& picture) {
@@ -196,83 +157,9 @@ class TableCheck {
     return pictures_[0];
   }
 
-  // A raw stream wrapped in MP4 often claims that nothing is reordered, so that gets more checks.
-  void add_spots(std::vector<Window>& windows) const {
-    bool claims_no_reordering = std::is_sorted(draft_.pts.begin(), draft_.pts.end());
-    std::vector<Entry> entries = spread(index_.entries, budget_.spots);
-    if (!claims_no_reordering) entries.resize(1);
-    for (const Entry& entry : entries) windows.push_back(around(entry.packet, entry.packet));
-  }
-
-  // One of each size, since a still scene has thousands of pictures that are all as small.
-  void add_small_samples(std::vector<Window>& windows) const {
-    std::map<uint32_t, int> smallest;
-    uint32_t limit = UINT32_MAX;
-    for (int packet = 0; packet < packet_count_; ++packet) {
-      if (index_.packets[packet].size >= limit) continue;
-      smallest.emplace(index_.packets[packet].size, packet);
-      if (smallest.size() > budget_.small_samples) smallest.erase(std::prev(smallest.end()));
-      if (smallest.size() == budget_.small_samples) limit = smallest.rbegin()->first;
-    }
-    for (auto [size, packet] : smallest) windows.push_back({packet, packet + 1});
-  }
-
-  // The tightest first. If those are sound, crowding is just the habit of a variable rate.
-  void add_crowded_times(std::vector<Window>& windows) const {
-    const std::vector<int32_t>& display = draft_.display;
-    auto time = [&](size_t rank) { return static_cast<double>(draft_.pts[display[rank]]); };
-    double crowded = kCrowdedStep * (time(display.size() - 1) - time(0)) / display.size();
-    std::vector<std::pair<double, int>> steps;
-    for (size_t rank = 1; rank < display.size(); ++rank) {
-      double step = time(rank) - time(rank - 1);
-      if (step < crowded) steps.emplace_back(step, display[rank]);
-    }
-    for (size_t i = 0; i < budget_.crowded_times && !steps.empty(); ++i) {
-      int packet = std::min_element(steps.begin(), steps.end())->second;
-      Window window = around(packet - kSpotPackets, packet);
-      windows.push_back(window);
-      auto is_covered = [&](const auto& step) {
-        return step.second >= window.first && step.second <= packet + kSpotPackets / 2;
-      };
-      steps.erase(std::remove_if(steps.begin(), steps.end(), is_covered), steps.end());
-    }
-  }
-
-  // Nearly every encoder counts frames in steps of one or of two, so a group's first and last
-  // headers tell how many pictures it has.
-  void add_miscounts(std::vector<Window>& windows) const {
-    std::vector<Window> miscounts[2];
-    for (int step : {1, 2}) {
-      for (const auto& [first, last] : groups_) {
-        int64_t samples = index_.packets[last.packet].rank - index_.packets[first.packet].rank;
-        if (last.modulus > 0 && (last.order - first.order - step * samples) % last.modulus == 0) {
-          continue;
-        }
-        miscounts[step - 1].push_back(around(first.packet, std::max(first.packet, last.packet)));
-      }
-    }
-    const std::vector<Window>& fewer = miscounts[miscounts[1].size() < miscounts[0].size()];
-    // An encoder that counts in some other way makes most groups look wrong.
-    bool is_habit = 2 * fewer.size() > groups_.size();
-    for (const Window& window : spread(fewer, is_habit ? 2 : budget_.miscounts)) {
-      windows.push_back(window);
-    }
-  }
-
-  const Entry& entry_before(int packet) const {
-    auto after = std::partition_point(index_.entries.begin() + 1, index_.entries.end(),
-                                      [&](const Entry& entry) { return entry.packet <= packet; });
-    return *std::prev(after);
-  }
-
-  // From the entry point before one packet, to a little past another.
-  Window around(int first, int last) const {
-    return {entry_before(first).packet, std::min(last + kSpotPackets, packet_count_)};
-  }
-
   void compare(const Window& window) {
     std::unique_ptr<Parser> parser = index_.make_parser();
-    parser->resume(entry_before(window.first).headers);
+    parser->resume(entry_before(index_, window.first).headers);
     pictures_.clear();
     for (int packet = window.first; packet < window.end; ++packet) {
       stop_.check();
@@ -314,7 +201,6 @@ class TableCheck {
   Budget budget_;
   std::vector<int> keyframes_;
   std::vector<Count> keys_;  // Of the entry points that were read, if they have counts.
-  std::vector<std::pair<Count, Count>> groups_;  // The first and last shown of each.
   std::vector<Picture> pictures_;
   std::string buffer_;
 };

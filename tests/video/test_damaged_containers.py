@@ -103,10 +103,14 @@ def test_a_damaged_composition_offset(is_count, tmp_path):
         check_refused_or_numbered_as(pixels, damaged(data, field, flipped))
 
 
-@pytest.mark.parametrize("name", ["plain.mp4", "hevc_open_gop.mp4", "av1.mp4", "vp9.mp4"])
-def test_a_hole_in_the_pictures_renumbers_nothing(name, hard_file):
-    data, pixels = hard_file(name).read_bytes(), sequential_decode(hard_file(name))
-    with av.open(str(hard_file(name))) as container:
+@pytest.mark.parametrize("name", ["plain.mp4", "hevc_open_gop.mp4", "av1.mp4", "vp9.mp4", "mpeg4"])
+def test_a_hole_in_the_pictures_renumbers_nothing(name, hard_file, tmp_path):
+    if name == "mpeg4":
+        path = write_clip(tmp_path / "a.mp4", 60, codec=name, options=MPEG)
+    else:
+        path = hard_file(name)
+    data, pixels = path.read_bytes(), sequential_decode(path)
+    with av.open(str(path)) as container:
         packets = [packet for packet in container.demux(video=0) if packet.size]
     for packet in packets[:20]:
         video = Video(damaged(data, packet.pos, bytes(packet.size)))

@@ -41,6 +41,9 @@ OTHER_ENCODINGS = {
 }
 
 
+MPEG_4 = {"mpeg4": functools.partial(clip, codec="mpeg4", options=MPEG)}
+
+
 class Original:
     def __init__(self, path):
         self.path, self.samples, self.pixels = path, read_samples(path), sequential_decode(path)
@@ -63,9 +66,8 @@ def original(tmp_path_factory):
     @functools.cache
     def make(name, seed=0):
         size = (144, 144) if "hevc" in name else (64, 96)  # NVDEC takes no smaller HEVC.
-        return Original(
-            (ENCODINGS | OTHER_ENCODINGS)[name](size=size, seed=seed)(folder / f"{name}{seed}.mp4")
-        )
+        write = (ENCODINGS | OTHER_ENCODINGS | MPEG_4)[name](size=size, seed=seed)
+        return Original(write(folder / f"{name}{seed}.mp4"))
 
     return make
 
@@ -77,6 +79,12 @@ class CountedFile(io.BytesIO):
         data = super().read(count)
         self.bytes_read += len(data)
         return data
+
+
+def as_remote(path):
+    """A file object that is too large to be read whole, so opening reads as little as it can."""
+    padding = 4 << 20
+    return CountedFile(path.read_bytes() + struct.pack(">I4s", 8 + padding, b"free") + bytes(padding))
 
 
 def alone(video, index, **options):
@@ -116,10 +124,11 @@ def test_a_sample_without_a_picture_in_a_long_mp4(name, takes_time, original, tm
     places = [n for n in places if all(s.pts > samples[n - 1].pts for s in samples[n : n + 8])]
     for place in rng.sample(places, 2):
         with_sei = edits.insert_sample(samples, place, sei, takes_time=takes_time)
-        video = Video(source.write(with_sei, tmp_path / "a.mp4"))
-        assert len(video) == len(samples)
-        assert video.why_scanned == "its table disagrees with its stream"
-        source.check(video, [place - 1, place, place + 1, len(samples) - 1])
+        path = source.write(with_sei, tmp_path / "a.mp4")
+        for video in Video(path), Video(as_remote(path)):
+            assert len(video) == len(samples)
+            assert video.why_scanned == "its table disagrees with its stream"
+            source.check(video, [place - 1, place, place + 1, len(samples) - 1])
 
 
 @pytest.mark.parametrize("place", [1, 1234, 60 * LOOPS])
@@ -127,10 +136,9 @@ def test_a_sample_without_a_picture_in_a_long_mp4(name, takes_time, original, tm
 def test_an_end_of_stream_sample_in_a_long_file_object(place, options, original, tmp_path):
     source, marker = original("h264_no_b"), edits.with_length(edits.H264_END_OF_STREAM)
     samples = edits.insert_sample(looped(source.samples, LOOPS), place, marker, takes_time=True)
-    with source.write(samples, tmp_path / "a.mp4", options).open("rb") as file:
-        video = Video(file)
-        assert len(video) == 60 * LOOPS
-        source.check(video, [0, 1, 1233, 1234, 1235, len(video) - 1])
+    video = Video(as_remote(source.write(samples, tmp_path / "a.mp4", options)))
+    assert len(video) == 60 * LOOPS
+    source.check(video, [0, 1, 1233, 1234, 1235, len(video) - 1])
 
 
 def test_parameter_sets_in_a_sample_of_their_own(hard_file, tmp_path, on_device):
@@ -165,7 +173,7 @@ def test_one_join_in_a_long_mp4(overlap, original, tmp_path):
     path = source.write(
         [replace(s, pts=int(s.pts), dts=int(s.dts)) for s in joined], tmp_path / "a.mp4"
     )
-    for video in Video(path), Video(CountedFile(path.read_bytes())):
+    for video in Video(path), Video(as_remote(path)):
         for index in range(place - 6, place + 8):
             source.check(video, [index])
 
@@ -199,6 +207,32 @@ def test_pictures_that_were_sent_twice(original, tmp_path):
     source = original("hevc_open")
     samples = concatenate([source.samples[:9], source.samples[5:20]])
     check_any_request_agrees(Video(source.write(samples, tmp_path / "a.mkv")), random.Random(0))
+
+
+def check_join(first, second, end, start, path):
+    """The frames are numbered as in a sequential decode, or else as in the container."""
+    samples = concatenate([first.samples[:end], second.samples[start:]])
+    frames = check_any_request_agrees(Video(first.write(samples, path)), random.Random(0))
+    frames = [None if frame is None else frame.tobytes() for frame in frames]
+    sequential = [frame.tobytes() for frame in sequential_decode(path)]
+    if len(frames) == len(sequential) and all(
+        frame in (None, shown) for frame, shown in zip(frames, sequential, strict=True)
+    ):
+        return
+    pictures = first.pictures | second.pictures
+    in_container = [pictures[sample.data].tobytes() for sample in sorted(samples, key=lambda s: s.pts)]
+    for frame, picture in zip(frames, in_container, strict=True):
+        is_garbled_as_in_sequence = frame in sequential and frame not in in_container
+        assert frame in (None, picture) or is_garbled_as_in_sequence
+    assert frames[:end] == in_container[:end] and frames[-1] == in_container[-1]
+
+
+# The counts in the second stream's headers nearly carry on from the first's, and so hide the join.
+@pytest.mark.parametrize("suffix", ["mp4", "mkv"])
+@pytest.mark.parametrize("name", ["h264", "h264_open", "hevc", "mpeg4"])
+@pytest.mark.parametrize(("end", "start"), [(9, 6), (9, 7), (8, 7), (7, 5), (20, 3), (5, 2)])
+def test_a_join_between_keyframes(end, start, name, suffix, original, tmp_path):
+    check_join(original(name), original(name, seed=1), end, start, tmp_path / f"a.{suffix}")
 
 
 def with_edits(data, spans):
@@ -267,8 +301,7 @@ def test_a_false_keyframe_that_opening_did_not_read(original, tmp_path):
     source = original("h264_no_b")
     samples = looped(source.samples, LOOPS)
     samples[703:708] = [replace(sample, is_key=True) for sample in samples[703:708]]
-    with source.write(samples, tmp_path / "a.mp4").open("rb") as file:
-        source.check(Video(file), [704, 709])
+    source.check(Video(as_remote(source.write(samples, tmp_path / "a.mp4"))), [704, 709])
 
 
 @pytest.mark.parametrize(
