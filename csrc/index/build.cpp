@@ -76,10 +76,10 @@ void fill(Index& index, const StopFlag& stop) {
   if (track && draft.irregular && draft.is_partly_damaged && draft.display.size() < listed) {
     throw VideoError("it is too damaged for its frames to be numbered");
   }
-  if (track && !index.from_table) keep_lost_samples(index, draft, stream);
-  if (track && track->has_one_edit && track->fragment_samples.empty()) check_hidden_frames(draft);
-  if ((track && track->is_cut_short) || is_cut_short(index, demuxer))
+  if (track) account_for_samples(index, draft, stream, *track);
+  if ((track && track->is_cut_short) || is_cut_short(index, demuxer)) {
     index.damage = kIncompleteFile;
+  }
   if (!index.from_table || draft.display.size() != listed) rank_packets(index, draft);
   lay_out_timeline(index, draft, demuxer);
 }

@@ -75,7 +75,10 @@ std::optional<int> find_disagreement(const Index& index, const std::vector<Pictu
     const Packet& packet = index.packets[picture.packet];
     follows_damage |= picture.damage != nullptr;
     if (picture.is_empty && packet.rank >= 0) return picture.packet;
-    if (precedes_entry(packet, index.packets[pictures[0].packet])) continue;
+    if (packet.rank < 0) continue;
+    // Only after a closed entry point are the pictures that are shown before it sure to be there.
+    bool is_leading = precedes_entry(packet, index.packets[pictures[0].packet]);
+    if (is_leading && pictures[0].entry != EntryKind::closed) continue;
     if (picture.shown && picture.packet != last_shown) {
       order.add(picture, packet.rank, av::kNoTimestamp);
       last_shown = picture.packet;

@@ -52,11 +52,9 @@ Draft scan_packets(Index& index, Demuxer& demuxer, const StopFlag& stop);
 // after a clean start, the first few after a ragged one, and all of an irregular stream.
 void observe_decoder(Index& index, Draft& draft, const StopFlag& stop);
 
-// After a scan of an MP4, gives frame numbers to the samples that lie past the end of the file.
-void keep_lost_samples(Index& index, Draft& draft, av::Stream& stream);
-
-// Throws VideoError if an edit hides a frame far from both of its ends.
-void check_hidden_frames(const Draft& draft);
+// Numbers the samples that lie past the end of a scanned MP4. If others have no frame number, and
+// no sound edit explains that, it sets `index.damage` or throws VideoError.
+void account_for_samples(Index& index, Draft& draft, av::Stream& stream, const mp4::Track& track);
 
 // Whether the container shows that the file's end is missing. The demuxer has been read to its end,
 // unless the file is an MP4 or Matroska.

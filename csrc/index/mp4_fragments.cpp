@@ -121,6 +121,8 @@ class FragmentReader {
       read_segment_index(box);
     } else if (box.type != "mdat") {
       require(source_.read(box.body, kMfhd.size()) != kMfhd, "its moof box is misnamed");
+      require(box.type != "mfhd" && box.type != "traf" && box.type != "tfhd",
+              "the box before it has swallowed its start");
     }
     is_finished_ = box.type == "mfra";
   }
@@ -158,6 +160,8 @@ class FragmentReader {
   void read_fragment(const Box& moof) {
     require(moof.end - moof.body <= Fields::kMaxBytes, "it is too large");
     std::string bytes = source_.read(moof.body, moof.end - moof.body);
+    require(bytes.compare(0, kMfhd.size(), kMfhd) == 0, "it does not start with an mfhd box");
+    require(known_tracks_.count(track_id_), "the video's track has no trex box");
     MemorySource contents("", bytes);
     bool is_first = true;
     for_each_sound_child(Box::whole(contents), "traf", [&](const Box& box) {
@@ -192,10 +196,14 @@ class FragmentReader {
     int64_t base_media_decode_time = tfdt.signed_time();
     if (base_media_decode_time < 0 || base_media_decode_time > INT64_MAX / 2) {
       track_.unusual = "a fragment's time is out of range";
+      track_.fragments_overlap = true;
       return;
     }
+    track_.fragments_overlap |= track_.sample_count > 0 &&
+                                (track_.last_dts < 0 || base_media_decode_time <= track_.last_dts);
     if (base_media_decode_time <= last_dts_) {
-      track_.unusual = "its fragments overlap";  // FFmpeg hides the overlap.
+      track_.unusual = "its fragments overlap";
+      track_.fragments_overlap = true;
       longest_overlap_ = std::max(longest_overlap_, last_dts_ - base_media_decode_time);
     }
     next_dts_ = base_media_decode_time;
@@ -208,7 +216,7 @@ class FragmentReader {
     size_t middle = samples.size() / 2;
     double step = samples[middle + 1].dts - samples[middle].dts;
     double spare = samples.back().dts - samples[0].dts - step * (samples.size() - 1);
-    if (2 * std::abs(spare) < longest_overlap_ && longest_overlap_ > 2 * step) {
+    if (spare == 0 || (2 * std::abs(spare) < longest_overlap_ && longest_overlap_ > 2 * step)) {
       refuse_table("a fragment's times are out of line with the rest");
     }
   }

@@ -1,6 +1,8 @@
 #include "index/mp4_track.h"
 
+#include <algorithm>
 #include <cmath>
+#include <utility>
 
 namespace lvb::mp4 {
 namespace {
@@ -14,21 +16,33 @@ struct Clock {
 Clock read_clock(const std::optional<Box>& header) {
   if (!header) return {};
   Fields fields(*header);
-  fields.signed_time();  // creation_time
-  fields.signed_time();  // modification_time
-  double timescale = fields.u32();
+  fields.signed_time();                          // creation_time
+  fields.signed_time();                          // modification_time
+  double timescale = std::max(fields.i32(), 0);  // FFmpeg takes it for a signed number.
   return {.timescale = timescale, .duration = static_cast<double>(fields.signed_time())};
 }
 
-uint32_t track_id_of(const Box& trak) {
+struct TrackHeader {
+  uint32_t track_id;
+  double duration;  // In the movie's timescale.
+};
+
+TrackHeader read_tkhd(const Box& trak) {
   Fields fields(trak.child("tkhd"));
   fields.signed_time();  // creation_time
   fields.signed_time();  // modification_time
-  return fields.u32();   // track_ID
+  uint32_t track_id = fields.u32();
+  fields.skip(4);  // reserved
+  return {.track_id = track_id, .duration = static_cast<double>(fields.signed_time())};
 }
 
+// The boxes are sound, and hold something that we leave to FFmpeg.
+struct Unusual : Malformed {
+  using Malformed::Malformed;
+};
+
 struct Edit {
-  double segment_duration;  // In the movie's timescale.
+  double start, segment_duration;  // In the movie's timescale.
   double media_time;
 };
 
@@ -40,9 +54,11 @@ std::optional<Edit> read_only_edit(const Box& trak) {
   Fields elst(edts->child("elst"));
   std::optional<Edit> edit;
   for (uint32_t entry_count = elst.u32(); entry_count > 0; --entry_count) {
-    require(!edit || edit->media_time == kEmptyEdit, "it has several edits");
-    edit = {.segment_duration = static_cast<double>(elst.time()),
-            .media_time = static_cast<double>(elst.signed_time())};
+    if (edit && edit->media_time != kEmptyEdit) throw Unusual("it has several edits");
+    double start = edit ? edit->start + edit->segment_duration : 0;
+    edit = Edit{.start = start,
+                .segment_duration = static_cast<double>(elst.time()),
+                .media_time = static_cast<double>(elst.signed_time())};
     elst.skip(4);  // media_rate_integer, media_rate_fraction
   }
   return edit;
@@ -50,7 +66,7 @@ std::optional<Edit> read_only_edit(const Box& trak) {
 
 struct DecodingTimes {
   uint64_t sample_count = 0;
-  double last_dts = 0;
+  double last_dts = 0, duration = 0;
   uint64_t early_samples = 0;  // Those decoded by the time at which the edit starts.
 };
 
@@ -68,7 +84,7 @@ DecodingTimes read_stts(Fields stts, double edit_start) {
     times.sample_count += sample_count;
     times.last_dts += sample_count * last_delta;
   }
-  times.last_dts -= last_delta;
+  times.duration = std::exchange(times.last_dts, times.last_dts - last_delta);
   return times;
 }
 
@@ -104,15 +120,21 @@ uint64_t next_sync_sample(const Box& stbl) {
 }
 
 // Where the edit and the media's header agree on the length, the edit is not meant to trim the end.
-void check_edit(const Edit& edit, const Clock& movie, const Clock& media,
+void check_edit(const Edit& edit, const Clock& movie, const Clock& media, const TrackHeader& header,
                 const DecodingTimes& times, Track& track) {
   if (media.timescale == 0) refuse_table("its edit list has no timescale to go by");
   if (movie.timescale == 0) return;
   double movie_tick = media.timescale / movie.timescale;
   double length = edit.segment_duration * movie_tick, end = edit.media_time + length;
+  auto spans_all_samples = [&](double duration) {
+    return std::abs(duration * movie_tick - times.duration) <= movie_tick;
+  };
+  track.has_edit_for_all_samples =
+      track.sample_count > 0 &&
+      (spans_all_samples(edit.segment_duration) || spans_all_samples(header.duration - edit.start));
   bool reaches_end = end + movie_tick >= media.duration && length <= media.duration + movie_tick;
   if (!reaches_end || track.sample_count == 0 || length == 0) return;
-  track.times_overrun = times.last_dts >= std::max(length, media.duration);
+  track.times_overrun = times.last_dts < 0 || times.last_dts >= std::max(length, media.duration);
   track.shows_its_end = true;
 }
 
@@ -122,6 +144,7 @@ void read_sample_table(const Box& movie, const Box& trak, Track& track) {
   track.has_one_edit = true;
   DecodingTimes times = read_stts(Fields(stbl.child("stts")), edit ? edit->media_time : -1);
   track.sample_count = read_sample_count(stbl.child("stsz"), times);
+  track.last_dts = times.last_dts;
   bool offsets_match = true;
   if (std::optional<Box> ctts = stbl.find("ctts")) {
     track.composition_offsets = read_ctts(Fields(*ctts));
@@ -131,19 +154,20 @@ void read_sample_table(const Box& movie, const Box& trak, Track& track) {
   }
   track.shows_its_end = !edit;
   if (edit) {
-    check_edit(*edit, read_clock(movie.find("mvhd")), read_clock(mdia.find("mdhd")), times, track);
+    check_edit(*edit, read_clock(movie.find("mvhd")), read_clock(mdia.find("mdhd")),
+               read_tkhd(trak), times, track);
   }
   // FFmpeg leaves out only what precedes a sync sample.
   if (next_sync_sample(stbl) <= times.early_samples) track.early_samples = times.early_samples;
   track.miscounts_offsets = track.shows_its_end && !offsets_match;
   uint32_t entry_count = Fields(stbl.child("stsd"), 8).u32();
-  require(entry_count == 1, "it has several sample descriptions");
+  if (entry_count != 1) throw Unusual("it has several sample descriptions");
 }
 
 Box find_track(const Box& movie, uint32_t track_id) {
   std::optional<Box> found;
   movie.for_each_child([&](const Box& box) {
-    if (box.type != "trak" || track_id_of(box) != track_id) return;
+    if (box.type != "trak" || read_tkhd(box).track_id != track_id) return;
     require(!found, "two tracks have the same track_ID");
     found = box;
   });
@@ -163,6 +187,7 @@ Track read_track(const Source& source, uint32_t track_id, size_t max_samples,
     read_sample_table(*movie, find_track(*movie, track_id), track);
   } catch (const Malformed& error) {
     track.unusual = error.reason;
+    track.is_malformed = !dynamic_cast<const Unusual*>(&error);
   }
   if (extends) read_fragments(*movie, *extends, track_id, max_samples, stop, track);
   return track;

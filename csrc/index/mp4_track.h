@@ -23,15 +23,19 @@ struct OffsetRun {
 struct Track {
   // Why the rest of this does not describe its frames, which FFmpeg may still find.
   const char* unusual = nullptr;
-  bool has_one_edit = false;       // Or none. Only frames at its two ends are then hidden.
-  bool shows_its_end = false;      // No edit is meant to leave the last samples out.
-  size_t early_samples = 0;        // The most that its edit can leave out at the start.
-  bool times_overrun = false;      // Samples lie past the end that its headers agree on.
-  bool miscounts_offsets = false;  // It shows its end, and ctts has another sample count.
-  bool is_cut_short = false;       // Its fragments end before they should.
+  bool is_malformed = false;              // That is because a box is missing or broken.
+  bool has_one_edit = false;              // Or none. Only frames at its two ends are then hidden.
+  bool shows_its_end = false;             // No edit is meant to leave the last samples out.
+  bool has_edit_for_all_samples = false;  // By the length that it, or the track's header, states.
+  size_t early_samples = 0;               // The most that its edit can leave out at the start.
+  bool times_overrun = false;             // Samples lie past the end that its headers agree on.
+  bool miscounts_offsets = false;         // It shows its end, and ctts has another sample count.
+  bool fragments_overlap = false;         // In time. FFmpeg hides the samples that do.
+  bool is_cut_short = false;              // Its fragments end before they should.
 
   // From the moov box.
   uint32_t sample_count = 0;
+  double last_dts = 0;
   std::vector<OffsetRun> composition_offsets;
   // From the moof boxes.
   std::vector<FragmentSample> fragment_samples;

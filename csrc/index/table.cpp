@@ -8,14 +8,6 @@ namespace {
 
 constexpr size_t kLongestReordering = 256;
 
-size_t count_entries(const av::Stream& stream) {
-  return av::avformat_index_get_entries_count(&stream);
-}
-
-const av::IndexEntry& entry_at(av::Stream& stream, size_t number) {
-  return *av::avformat_index_get_entry(&stream, static_cast<int>(number));
-}
-
 // FFmpeg's index has applied the edit list, and lacks only the composition offsets.
 void list_indexed_samples(Index& index, Draft& draft, av::Stream& stream, const mp4::Track& track) {
   size_t count = count_entries(stream);
@@ -71,43 +63,7 @@ void sort_by_time(Draft& draft) {
   }
 }
 
-size_t count_hidden_at_end(av::Stream& stream) {
-  size_t hidden = 0;
-  for (size_t i = 0; i < count_entries(stream); ++i) {
-    const av::IndexEntry& entry = entry_at(stream, i);
-    hidden += entry.timestamp > 0 && entry.flags & av::kIndexDiscard;
-  }
-  return hidden;
-}
-
 }  // namespace
-
-void check_sample_count(av::Stream& stream, const mp4::Track& track) {
-  // Writers are often one out at the end.
-  constexpr size_t kUsualSlip = 1;
-  size_t count = count_entries(stream);
-  if (track.shows_its_end && count + track.early_samples + kUsualSlip < track.sample_count) {
-    mp4::refuse_table(
-        message("only ", count, " of its ", track.sample_count, " samples are found"));
-  }
-  if (track.times_overrun && count_hidden_at_end(stream) > kUsualSlip) {
-    mp4::refuse_table("its samples' times run past the track's stated end");
-  }
-  if (track.miscounts_offsets && count_hidden_at_end(stream) > 0) {
-    mp4::refuse_table("its composition offsets are not one for each sample");
-  }
-}
-
-void check_empty_samples(const Index& index, const Demuxer& demuxer) {
-  constexpr int64_t kUsualPadding = 16;
-  av::Stream& stream = demuxer.stream();
-  int64_t empty = 0;
-  for (size_t i = 0; i + 1 < count_entries(stream); ++i) empty += entry_at(stream, i).size == 0;
-  if (empty == 0 || mp4::media_bytes(*index.source) <= demuxer.indexed_bytes() + kUsualPadding) {
-    return;
-  }
-  mp4::refuse_table(message("the sizes of ", empty, " samples are lost"));
-}
 
 Draft read_table(Index& index, av::Stream& stream, const mp4::Track& track, const StopFlag& stop) {
   require(index.traits.frame_per_sample, "its codec may put no frame in a sample");
@@ -123,42 +79,6 @@ Draft read_table(Index& index, av::Stream& stream, const mp4::Track& track, cons
   rank_packets(index, draft);
   check_table(index, draft, stop);
   return draft;
-}
-
-void keep_lost_samples(Index& index, Draft& draft, av::Stream& stream) {
-  int64_t last_found = index.packets.back().position;
-  auto is_lost = [&](size_t number) {
-    const av::IndexEntry& entry = entry_at(stream, number);
-    return entry.pos > index.source->size() - entry.size && entry.pos != last_found;
-  };
-  size_t count = count_entries(stream), first_lost = 0;
-  while (first_lost < count && !is_lost(first_lost)) ++first_lost;
-  for (size_t i = first_lost; i < count && index.packets.size() < kMaxPackets; ++i) {
-    // FFmpeg stopped there, although more follows.
-    if (!is_lost(i)) mp4::refuse_table("it places a sample past the end of the file");
-    const av::IndexEntry& entry = entry_at(stream, i);
-    if (entry.size == 0) continue;
-    draft.display.push_back(static_cast<int32_t>(index.packets.size()));
-    draft.hidden.push_back(entry.flags & av::kIndexDiscard);
-    draft.pts.push_back(av::kNoTimestamp);
-    draft.dts.push_back(av::kNoTimestamp);
-    index.packets.push_back({.position = entry.pos, .size = static_cast<uint32_t>(entry.size)});
-    index.flagged_key.push_back(false);
-  }
-  if (!index.landmarks.empty()) index.landmarks.resize(index.packets.size());
-  if (!index.checksums.empty()) index.checksums.resize(index.packets.size());
-}
-
-void check_hidden_frames(const Draft& draft) {
-  // Times that a muxer has squeezed can stray this far across an edit's end.
-  constexpr ptrdiff_t kMargin = 16;
-  if (!draft.hides_frames) return;
-  auto is_hidden = [&](int32_t packet) { return draft.hidden[packet]; };
-  auto first = std::find_if_not(draft.display.begin(), draft.display.end(), is_hidden);
-  auto end = std::find_if_not(draft.display.rbegin(), draft.display.rend(), is_hidden).base();
-  if (end - first > 2 * kMargin && std::any_of(first + kMargin, end - kMargin, is_hidden)) {
-    mp4::refuse_table("the time of a frame in the middle lies outside the video");
-  }
 }
 
 }  // namespace lvb

@@ -96,10 +96,9 @@ bool Demuxer::is_bare_stream() const {
 int64_t Demuxer::indexed_bytes() const {
   int64_t bytes = 0;
   for (unsigned i = 0; i < context_->nb_streams; ++i) {
-    av::Stream* stream = context_->streams[i];
-    for (int entry = 0; entry < av::avformat_index_get_entries_count(stream); ++entry) {
-      bytes += av::avformat_index_get_entry(stream, entry)->size;
-    }
+    av::Stream& stream = *context_->streams[i];
+    for (size_t entry = 0; entry < count_entries(stream); ++entry)
+      bytes += entry_at(stream, entry).size;
   }
   return bytes;
 }

@@ -14,6 +14,15 @@ inline std::string_view bytes_of(const uint8_t* data, size_t size) {
   return {reinterpret_cast<const char*>(data), size};
 }
 
+// FFmpeg's own index of a stream. For an MP4, it lists the samples that the edit list keeps.
+inline size_t count_entries(const av::Stream& stream) {
+  return av::avformat_index_get_entries_count(&stream);
+}
+
+inline const av::IndexEntry& entry_at(av::Stream& stream, size_t number) {
+  return *av::avformat_index_get_entry(&stream, static_cast<int>(number));
+}
+
 class Demuxer {
  public:
   Demuxer(const Source& source, const StopFlag& stop);

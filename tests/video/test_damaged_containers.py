@@ -1,5 +1,7 @@
 """A damaged MP4 is never silently shortened or renumbered, and a cut download can be told."""
 
+import contextlib
+import itertools
 import random
 import re
 import struct
@@ -80,6 +82,56 @@ def test_a_damaged_table(options, tmp_path):
         for bit in range(2, 32, 3):
             flipped = struct.pack(">I", value ^ 1 << bit)
             check_refused_or_numbered_as(pixels, damaged(data, field, flipped))
+
+
+def flips_that_shorten_silently(data, places, slip=0):
+    found = []
+    for place, bit in itertools.product(places, range(8)):
+        with contextlib.suppress(VideoError):
+            video = Video(damaged(data, place, bytes([data[place] ^ 1 << bit])))
+            if len(video) < SMALL["frames"] - slip and not video.damage:
+                found.append((place, bit, len(video)))
+    return found
+
+
+@pytest.mark.parametrize("name", [b"elst", b"stts", b"ctts"])
+def test_no_flipped_bit_in_the_times_shortens_silently(name, tmp_path):
+    data = write_clip(tmp_path / "a.mp4", **SMALL).read_bytes()
+    start, end = boxes(data, name)[-1]
+    # Sound files, too, have edits that end two frames early. That renumbers nothing.
+    assert not flips_that_shorten_silently(data, range(start, min(end, start + 32)), slip=2)
+
+
+@pytest.mark.parametrize("sample", [0, 1])
+@pytest.mark.parametrize("frames_late", [3.5, 10.5, 1000])
+def test_a_late_picture_at_the_start_renumbers_nothing_silently(sample, frames_late, tmp_path):
+    path = write_clip(tmp_path / "a.mp4", **SMALL)
+    data, pixels = path.read_bytes(), sequential_decode(path)
+    field = boxes(data, b"ctts")[-1][0] + 20 + 8 * sample
+    (offset,) = struct.unpack_from(">I", data, field)
+    video = Video(damaged(data, field, struct.pack(">I", offset + int(512 * frames_late))))
+    if len(video) == len(pixels):
+        assert np.array_equal(video[:30], pixels[:30])
+    else:
+        assert "edit list hides" in video.damage
+
+
+@pytest.mark.parametrize("fragment", [0, 4, -1])
+@pytest.mark.parametrize("flags", ["frag_keyframe+empty_moov", "frag_keyframe"])
+def test_no_flipped_bit_in_a_fragment_shortens_silently(flags, fragment, tmp_path):
+    path = write_clip(tmp_path / "a.mp4", container_options={"movflags": flags}, **SMALL)
+    data = path.read_bytes()
+    start, end = boxes(data, b"moof")[fragment]
+    headers = range(start, data.index(b"trun", start) + 16)
+    assert not flips_that_shorten_silently(data, [*headers, *range(end, end + 8)])
+
+
+def test_samples_in_the_moov_box_of_a_fragmented_file_are_not_lost_silently(tmp_path):
+    path = write_clip(tmp_path / "a.mp4", container_options={"movflags": "frag_keyframe"}, **SMALL)
+    data = path.read_bytes()
+    for name in (b"tkhd", b"stts", b"stss", b"stsc", b"trex"):
+        start, _ = boxes(data, name)[0]
+        assert not flips_that_shorten_silently(data, range(start, start + 24)), name
 
 
 @pytest.mark.parametrize("name", [b"stsc", b"stco", b"mdhd"])
@@ -169,7 +221,9 @@ def test_a_cut_download_can_be_told(suffix, settings, tmp_path):
 
 
 def test_sound_files_report_no_damage(hard_file):
-    assert [name for name in KINDS if Video(hard_file(name)).damage] == ["cut_short.mkv"]
+    # The first one's edit was shortened, and its track's header was not.
+    unsound = ["edit_list_ends_early.mp4", "cut_short.mkv"]
+    assert [name for name in KINDS if Video(hard_file(name)).damage] == unsound
 
 
 def test_a_hole_in_matroska_is_reported(hard_file):

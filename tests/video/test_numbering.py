@@ -84,7 +84,9 @@ class CountedFile(io.BytesIO):
 def as_remote(path):
     """A file object that is too large to be read whole, so opening reads as little as it can."""
     padding = 4 << 20
-    return CountedFile(path.read_bytes() + struct.pack(">I4s", 8 + padding, b"free") + bytes(padding))
+    return CountedFile(
+        path.read_bytes() + struct.pack(">I4s", 8 + padding, b"free") + bytes(padding)
+    )
 
 
 def alone(video, index, **options):
@@ -220,7 +222,9 @@ def check_join(first, second, end, start, path):
     ):
         return
     pictures = first.pictures | second.pictures
-    in_container = [pictures[sample.data].tobytes() for sample in sorted(samples, key=lambda s: s.pts)]
+    in_container = [
+        pictures[sample.data].tobytes() for sample in sorted(samples, key=lambda s: s.pts)
+    ]
     for frame, picture in zip(frames, in_container, strict=True):
         is_garbled_as_in_sequence = frame in sequential and frame not in in_container
         assert frame in (None, picture) or is_garbled_as_in_sequence
