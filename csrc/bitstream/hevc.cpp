@@ -107,6 +107,9 @@ class HevcParser : public Parser {
     picture.order_modulus = 1 << lsb_bits;
     picture.order_reach = restarts ? 0 : picture.order_modulus / 2;
     claim_order(picture);
+    if (header.is_irap()) entry_order_ = picture.order;
+    // A trailing picture is never shown before its entry point.
+    picture.repeats_order |= type < kRadlN && entered_ && picture.order < entry_order_;
     if (picture.repeats_order) mark_break(picture);
 
     // Section 8.3.2.
@@ -115,7 +118,9 @@ class HevcParser : public Parser {
       auto found = references_.find(pic_order_cnt_ + reference.delta_poc);
       if (found != references_.end() && !restarts) {
         kept.insert(*found);
-      } else if (reference.used_by_curr_pic && !header.is_irap() && !header.is_rasl()) {
+      } else if (reference.used_by_curr_pic && header.is_rasl()) {
+        picture.needs.push_back(kMissingPicture);
+      } else if (reference.used_by_curr_pic && !header.is_irap()) {
         mark_break(picture);
       }
     }
@@ -161,7 +166,7 @@ class HevcParser : public Parser {
   ParameterSets sets_;
   std::map<int64_t, int> references_;  // Picture numbers by order count.
   std::optional<int> last_picture_;
-  int64_t pic_order_cnt_ = 0, prev_tid0_pic_order_cnt_ = 0;
+  int64_t pic_order_cnt_ = 0, prev_tid0_pic_order_cnt_ = 0, entry_order_ = 0;
   bool entered_ = false, sequence_ended_ = false, no_rasl_output_flag_ = false;
 };
 

@@ -239,6 +239,10 @@ def test_a_join_between_keyframes(end, start, name, suffix, original, tmp_path):
     check_join(original(name), original(name, seed=1), end, start, tmp_path / f"a.{suffix}")
 
 
+def test_a_join_just_after_an_open_entry_point(original, tmp_path):
+    check_join(original("hevc_open"), original("hevc_open", seed=1), 15, 1, tmp_path / "a.mp4")
+
+
 def with_edits(data, spans):
     """Replace the one edit of an MP4 that ends with its moov box by these spans of frames."""
     start = data.rindex(b"elst") - 4
