@@ -170,7 +170,7 @@ class H264Parser : public Parser {
     }
     set_order(picture, note_picture(slice), slice.is_idr || slice.has_mmco5);
     picture.order_modulus = OrderCounter::modulus(*slice.sps);
-    claim_order(picture);
+    claim_order(picture, true);
     // Only a B slice finds its references by their order.
     if (picture.repeats_order && slice.is_bipredictive) mark_break(picture);
   }

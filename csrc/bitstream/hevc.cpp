@@ -106,21 +106,20 @@ class HevcParser : public Parser {
     set_order(picture, pic_order_cnt_, restarts);
     picture.order_modulus = 1 << lsb_bits;
     picture.order_reach = restarts ? 0 : picture.order_modulus / 2;
-    claim_order(picture);
-    if (header.is_irap()) entry_order_ = picture.order;
-    // A trailing picture is never shown before its entry point.
-    picture.repeats_order |= type < kRadlN && entered_ && picture.order < entry_order_;
+    claim_order(picture, header.is_leading());
     if (picture.repeats_order) mark_break(picture);
 
     // Section 8.3.2.
+    if (header.is_irap()) entry_pic_order_cnt_ = pic_order_cnt_;
     std::map<int64_t, int> kept = {{pic_order_cnt_, current_number()}};
     for (const ShortTermReference& reference : slice.st_ref_pic_set) {
-      auto found = references_.find(pic_order_cnt_ + reference.delta_poc);
+      int64_t count = pic_order_cnt_ + reference.delta_poc;
+      auto found = references_.find(count);
       if (found != references_.end() && !restarts) {
         kept.insert(*found);
       } else if (reference.used_by_curr_pic && header.is_rasl()) {
         picture.needs.push_back(kMissingPicture);
-      } else if (reference.used_by_curr_pic && !header.is_irap()) {
+      } else if (reference.used_by_curr_pic && !header.is_irap() && count > entry_pic_order_cnt_) {
         mark_break(picture);
       }
     }
@@ -166,7 +165,7 @@ class HevcParser : public Parser {
   ParameterSets sets_;
   std::map<int64_t, int> references_;  // Picture numbers by order count.
   std::optional<int> last_picture_;
-  int64_t pic_order_cnt_ = 0, prev_tid0_pic_order_cnt_ = 0, entry_order_ = 0;
+  int64_t pic_order_cnt_ = 0, prev_tid0_pic_order_cnt_ = 0, entry_pic_order_cnt_ = 0;
   bool entered_ = false, sequence_ended_ = false, no_rasl_output_flag_ = false;
 };
 

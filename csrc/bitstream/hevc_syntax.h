@@ -37,6 +37,7 @@ struct NalHeader {
   bool is_irap() const { return nal_unit_type >= kBlaWLp && nal_unit_type <= kCraNut; }
   bool is_idr() const { return nal_unit_type == kIdrWRadl || nal_unit_type == kIdrNLp; }
   bool is_rasl() const { return nal_unit_type == kRaslN || nal_unit_type == kRaslR; }
+  bool is_leading() const { return nal_unit_type >= kRadlN && nal_unit_type <= kRaslR; }
   bool is_slice() const { return nal_unit_type <= kRaslR || is_irap(); }
 
   int nal_unit_type, nuh_layer_id, temporal_id;

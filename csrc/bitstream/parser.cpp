@@ -123,9 +123,9 @@ void Parser::set_order(Picture& picture, int64_t count, bool restarts) {
   highest_order_ = std::max(highest_order_.value_or(picture.order), picture.order);
 }
 
-void Parser::claim_order(Picture& picture) {
+void Parser::claim_order(Picture& picture, bool may_lead) {
   // set_order has already judged the pictures that lead up to an open entry point.
-  if (!picture.shown || (lead_ && picture.order < lead_->before)) return;
+  if (!picture.shown || (may_lead && lead_ && picture.order < lead_->before)) return;
   auto place = std::lower_bound(claimed_orders_.begin(), claimed_orders_.end(), picture.order);
   picture.repeats_order = claimed_orders_.end() - place > kMostReorderedPictures ||
                           (place != claimed_orders_.end() && *place == picture.order);

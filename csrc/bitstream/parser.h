@@ -105,7 +105,8 @@ class Parser {
   // `entry` must be set, and so must `follows_splice` if its references show that.
   void set_order(Picture& picture, int64_t count, bool restarts);
   // Sets `repeats_order`, for a codec that gives each shown picture a count of its own.
-  void claim_order(Picture& picture);
+  // `may_lead` is false if its header rules out that it leads up to an open entry point.
+  void claim_order(Picture& picture, bool may_lead);
   // Headers are joined in key order. Returns whether this one is news.
   bool store_header(int key, std::string framed);
   void forget_header(int key);
