@@ -1,7 +1,9 @@
 // Bounds-checked readers for untrusted headers.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
+#include <cstring>
 #include <exception>
 #include <string_view>
 
@@ -32,8 +34,8 @@ inline uint64_t big_endian(std::string_view bytes, size_t position, int count) {
 }
 
 inline bool starts_with_zeros(std::string_view bytes) {
-  constexpr std::string_view kZeros("\0\0\0\0\0\0\0\0", 8);
-  return bytes.substr(0, kZeros.size()) == kZeros;
+  constexpr char kZeros[8] = {};
+  return bytes.size() >= sizeof kZeros && std::memcmp(bytes.data(), kZeros, sizeof kZeros) == 0;
 }
 
 inline bool ends_with_zeros(std::string_view bytes) {
@@ -58,12 +60,19 @@ class BitReader {
 
   uint32_t bits(int count) {
     uint32_t value = 0;
-    while (count-- > 0) value = value << 1 | flag();
+    while (count > 0) {
+      if (bits_left_ == 0) load_byte();
+      int taken = std::min(count, bits_left_);
+      count -= taken;
+      bits_left_ -= taken;
+      value = value << taken | (current_ >> bits_left_ & ((1 << taken) - 1));
+    }
     return value;
   }
 
   void skip(uint64_t count) {
-    while (count-- > 0) flag();
+    for (; count > static_cast<uint64_t>(bits_left_); load_byte()) count -= bits_left_;
+    bits_left_ -= static_cast<int>(count);
   }
 
   // ue(v). It also serves to pass over an se(v).

@@ -126,7 +126,8 @@ void Parser::set_order(Picture& picture, int64_t count, bool restarts) {
 void Parser::claim_order(Picture& picture, bool may_lead) {
   // set_order has already judged the pictures that lead up to an open entry point.
   if (!picture.shown || (may_lead && lead_ && picture.order < lead_->before)) return;
-  auto place = std::lower_bound(claimed_orders_.begin(), claimed_orders_.end(), picture.order);
+  auto place = claimed_orders_.end();
+  while (place != claimed_orders_.begin() && *std::prev(place) >= picture.order) --place;
   picture.repeats_order = claimed_orders_.end() - place > kMostReorderedPictures ||
                           (place != claimed_orders_.end() && *place == picture.order);
   if (picture.repeats_order) return;

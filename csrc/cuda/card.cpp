@@ -21,7 +21,7 @@ std::string load_nvcuvid() {
 
 size_t decoder_budget(const Gpu& gpu) {
   Gpu::Scope scope(gpu);
-  return std::clamp(gpu.total_memory() / 16, size_t{1} << 30, size_t{4} << 30);
+  return std::clamp(gpu.memory().total / 16, size_t{1} << 30, size_t{4} << 30);
 }
 
 int round_up(int value, int step) { return (value + step - 1) / step * step; }

@@ -23,7 +23,7 @@ DecoderLease DecoderPool::take_idle(const DecoderShape& shape) {
 
 DecoderLease DecoderPool::obtain(const DecoderShape& shape, bool essential,
                                  const std::function<bool()>& still_wanted) {
-  bool memory_is_short = !essential && gpu_.free_memory() < shape.bytes() + kSparedBytes;
+  bool memory_is_short = !essential && gpu_.memory().free < shape.bytes() + kSparedBytes;
   std::unique_lock lock(mutex_);
   Demand& demand = demands_[shape];
   int earlier_failures = demand.failures;

@@ -128,16 +128,10 @@ Gpu::Scope::~Scope() {
   nv::cuCtxPopCurrent_v2(&left);
 }
 
-size_t Gpu::free_memory() const {
-  size_t free = 0, total = 0;
-  check_cuda(nv::cuMemGetInfo_v2(&free, &total), "measuring GPU memory");
-  return free;
-}
-
-size_t Gpu::total_memory() const {
-  size_t free = 0, total = 0;
-  check_cuda(nv::cuMemGetInfo_v2(&free, &total), "measuring GPU memory");
-  return total;
+Gpu::Memory Gpu::memory() const {
+  Memory bytes = {};
+  check_cuda(nv::cuMemGetInfo_v2(&bytes.free, &bytes.total), "measuring GPU memory");
+  return bytes;
 }
 
 template <class Free>
@@ -152,7 +146,7 @@ std::shared_ptr<uint8_t> Gpu::allocate(size_t bytes) const {
   nv::Result result = nv::cuMemAlloc_v2(&memory, std::max<size_t>(bytes, 1));
   if (result == nv::kOutOfMemory) {
     throw OutOfMemory(message("cuda:", ordinal_, " is out of memory: ", mebibytes(bytes),
-                              " are needed and ", mebibytes(free_memory()), " are free"));
+                              " are needed and ", mebibytes(this->memory().free), " are free"));
   }
   check_cuda(result, "allocating GPU memory");
   return own(memory, bytes, nv::cuMemFree_v2);

@@ -37,8 +37,10 @@ class Gpu {
   };
 
   const std::string& name() const { return name_; }
-  size_t free_memory() const;
-  size_t total_memory() const;
+  struct Memory {
+    size_t free, total;
+  };
+  Memory memory() const;
   Reclaimer& reclaimer() const { return reclaimer_; }
 
   // The memory goes to the reclaimer when it is dropped.

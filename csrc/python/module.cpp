@@ -1,6 +1,7 @@
 #include "base/machine.h"
 #include "cuda/kernel_image.h"
 #include "python/bindings.h"
+#include "request/host_memory.h"
 
 namespace lvb::python {
 namespace {
@@ -55,7 +56,7 @@ CardFacts facts_of(int ordinal) {
   Gpu::Scope scope(card.gpu());
   CardFacts facts = {.name = card.gpu().name(),
                      .nvdec_failure = card.nvdec_failure(),
-                     .free_bytes = card.gpu().free_memory()};
+                     .free_bytes = card.gpu().memory().free};
   try {
     for (const CodecTraits& codec : known_codecs()) {
       if (!codec.nvdec_codec) continue;
@@ -89,6 +90,7 @@ PYBIND11_MODULE(_core, module) {
       add_exception(module, "VideoError", "A file cannot give what was asked of it.", bases.ptr());
   cuda_error = add_exception(module, "CudaError", "CUDA is missing or has failed.", bases.ptr());
   py::register_local_exception_translator(translate);
+  keep_freed_pages();
 
   module.def("bind_ffmpeg", av::bind);
   module.def("follow_pillow", follow_pillow);

@@ -19,7 +19,6 @@ constexpr size_t kSmallestKept = 64 << 10, kLargestKept = 1 << 30;
 constexpr size_t kKeptBytes = 64 << 20;
 // The system may take back the pages of a kept block this large, whenever it wants them.
 constexpr size_t kLargeBlock = 16 << 20;
-constexpr size_t kLargestMallocKeeps = 30 << 20;
 
 struct Block {
   uint8_t* start;
@@ -51,12 +50,6 @@ class SpareBlocks {
     if (!lock || block.bytes < kSmallestKept || block.bytes > kLargestKept) {
       return std::free(block.start);
     }
-    // Once malloc has been given back a block of some size, it keeps the pages of smaller ones.
-    // That saves a third of the time of opening the next video, so the first block is its to keep.
-    if (block.bytes <= kLargestMallocKeeps && block.bytes > 2 * largest_freed_) {
-      largest_freed_ = block.bytes;
-      return std::free(block.start);
-    }
     if (block.bytes >= kLargeBlock) {
       madvise(block.start, block.bytes / kHugePage * kHugePage, MADV_FREE);
     }
@@ -74,7 +67,7 @@ class SpareBlocks {
 
   std::mutex mutex_;
   std::list<Block> blocks_;  // The newest, which may still be in the cache, is first.
-  size_t bytes_ = 0, largest_freed_ = 0;
+  size_t bytes_ = 0;
 };
 
 // Never destroyed, since frames can outlive the statics.
@@ -91,6 +84,14 @@ Block fresh_block(size_t bytes) {
 }
 
 }  // namespace
+
+// Once glibc has been given back a large block, it keeps the pages of smaller ones, as it would
+// after any large array. This block is never touched, and so costs nothing.
+void keep_freed_pages() {
+  constexpr size_t kLargestMallocKeeps = 30 << 20;
+  void* volatile block = std::malloc(kLargestMallocKeeps);
+  std::free(block);
+}
 
 HostMemory allocate_on_host(size_t bytes) {
   std::optional<Block> spare = spare_blocks.take(bytes);

@@ -16,4 +16,7 @@ struct HostMemory {
 
 HostMemory allocate_on_host(size_t bytes);
 
+// Lets the next video's index and decoders reuse the pages of the last one's.
+void keep_freed_pages();
+
 }  // namespace lvb

@@ -45,7 +45,7 @@ Job::Job(std::shared_ptr<const Index> index, const std::vector<Output>& outputs,
   if (ahead && engines > 0) {
     Gpu::Scope scope(card->gpu());
     work.open_outputs =
-        outputs_to_open(work, engines, outputs_.largest_bytes(), card->gpu().free_memory());
+        outputs_to_open(work, engines, outputs_.largest_bytes(), card->gpu().memory().free);
     outputs_.open_up_to(*work.open_outputs);
   }
   Staffing staffing =
