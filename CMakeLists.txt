@@ -11,9 +11,9 @@ set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 # A fused multiply-add would change the last bit of a resampling weight.
-# GCC 12 warns falsely of overlap inside C++20's std::string.
+# GCC 12 warns falsely of overlap inside C++20's std::string, and takes a unit's files for headers.
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -ffp-contract=off
-                    $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>
+                    "$<$<CXX_COMPILER_ID:GNU>:-Wno-restrict;-Wno-subobject-linkage>"
                     $<$<BOOL:${LVB_WERROR}>:-Werror>)
 
 find_package(Threads REQUIRED)
@@ -22,10 +22,15 @@ list(FILTER core_sources EXCLUDE REGEX "/csrc/python/[^/]*$")
 add_library(lvb_core STATIC ${core_sources})
 target_include_directories(lvb_core PUBLIC csrc)
 target_link_libraries(lvb_core PUBLIC Threads::Threads ${CMAKE_DL_LIBS})
-# This saves a third of the build's time, but GCC then warns falsely inside std::string.
-if(NOT LVB_WERROR)
-  target_precompile_headers(lvb_core PRIVATE <algorithm> <chrono> <functional> <future> <map> <sstream>)
-endif()
+# Most of the build's time would go on the same headers, so each folder is compiled as one unit.
+set_target_properties(lvb_core PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+foreach(source ${core_sources})
+  cmake_path(GET source PARENT_PATH folder)
+  cmake_path(GET folder FILENAME folder)
+  set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${folder})
+endforeach()
+# HEVC's standard uses many of the names that H.264's does.
+set_source_files_properties(csrc/bitstream/hevc.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 if(LVB_CUDA)
   find_program(LVB_NVCC nvcc HINTS ENV CUDA_HOME ENV CUDA_PATH PATHS /usr/local/cuda PATH_SUFFIXES bin)
@@ -64,6 +69,7 @@ if(LVB_PYTHON)
   find_package(pybind11 CONFIG REQUIRED)
   file(GLOB binding_sources CONFIGURE_DEPENDS csrc/python/*.cpp)
   pybind11_add_module(_core NO_EXTRAS ${binding_sources})
+  set_target_properties(_core PROPERTIES UNITY_BUILD ON)
   target_link_libraries(_core PRIVATE lvb_core)
   install(TARGETS _core DESTINATION lvb_fast)
 endif()

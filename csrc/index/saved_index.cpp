@@ -10,7 +10,7 @@
 namespace lvb {
 namespace {
 
-void require(bool is_sound) {
+void require_sound(bool is_sound) {
   if (!is_sound) throw VideoError("its saved index is damaged");
 }
 
@@ -25,7 +25,7 @@ struct Writer {
 struct Reader {
   static constexpr bool kReads = true;
   void copy(void* value, size_t size) {
-    require(size <= bytes.size());
+    require_sound(size <= bytes.size());
     bytes.copy(static_cast<char*>(value), size);
     bytes.remove_prefix(size);
   }
@@ -40,7 +40,7 @@ void transfer(Stream& stream, Values&... values);
 template <class Stream>
 size_t transfer_count(Stream& stream, size_t count, size_t item_bytes = 1) {
   transfer(stream, count);
-  if constexpr (Stream::kReads) require(count <= stream.bytes.size() / item_bytes);
+  if constexpr (Stream::kReads) require_sound(count <= stream.bytes.size() / item_bytes);
   return count;
 }
 
@@ -158,16 +158,17 @@ void transfer(Stream& stream, Values&... values) {
 bool within(int64_t value, int64_t least, int64_t most) { return value >= least && value <= most; }
 
 void check_description(const Index& index) {
-  require(within(index.stored_width, 1, kMaxSide) && within(index.stored_height, 1, kMaxSide));
+  require_sound(within(index.stored_width, 1, kMaxSide) &&
+                within(index.stored_height, 1, kMaxSide));
   if (const std::optional<PictureFormat>& format = index.format) {
-    require(within(format->width, 0, kMaxSide) && within(format->height, 0, kMaxSide) &&
-            within(format->crop_top, 0, kMaxSide) && within(format->bit_depth, 8, 16));
+    require_sound(within(format->width, 0, kMaxSide) && within(format->height, 0, kMaxSide) &&
+                  within(format->crop_top, 0, kMaxSide) && within(format->bit_depth, 8, 16));
   }
   for (double value : {index.fps, index.stated_fps, index.duration}) {
-    require(std::isfinite(value) && value > 0);
+    require_sound(std::isfinite(value) && value > 0);
   }
   for (char letter : index.damage + index.why_scanned.value_or(""))
-    require(within(letter, ' ', '~'));
+    require_sound(within(letter, ' ', '~'));
 }
 
 void check_packets(const Index& index) {
@@ -175,38 +176,39 @@ void check_packets(const Index& index) {
   constexpr int64_t kLastPosition = int64_t{1} << 62;
   size_t count = index.packets.size();
   int64_t last = static_cast<int64_t>(count) - 1;
-  require(count <= kMaxPackets && index.flagged_key.size() == count && index.payload_offset >= 0);
+  require_sound(count <= kMaxPackets && index.flagged_key.size() == count &&
+                index.payload_offset >= 0);
   for (size_t size : {index.landmarks.size(), index.checksums.size()}) {
-    require(size == 0 || size == count);
+    require_sound(size == 0 || size == count);
   }
   for (const Packet& packet : index.packets) {
-    require(within(packet.position, -1, kLastPosition) && within(packet.rank, -1, last));
+    require_sound(within(packet.position, -1, kLastPosition) && within(packet.rank, -1, last));
   }
   for (const auto& [packet, sides] : index.side_data) {
-    require(within(packet, 0, last));
+    require_sound(within(packet, 0, last));
     for (const SideData& side : sides) {
-      require(side.type == av::kSidePalette || side.type == av::kSideNewExtradata);
+      require_sound(side.type == av::kSidePalette || side.type == av::kSideNewExtradata);
     }
   }
-  require(!index.entries.empty() && index.entries[0].packet == 0);
+  require_sound(!index.entries.empty() && index.entries[0].packet == 0);
   int previous = 0;
   for (const Entry& entry : index.entries) {
-    require(entry.headers && within(entry.packet, previous, last));
+    require_sound(entry.headers && within(entry.packet, previous, last));
     previous = entry.packet;
   }
 }
 
 void check_frames(const Index& index) {
-  require(!index.frames.empty() && index.seconds.size() == index.frames.size());
+  require_sound(!index.frames.empty() && index.seconds.size() == index.frames.size());
   int32_t rank = -1;
   for (int32_t packet : index.frames) {
-    require(static_cast<size_t>(packet) < index.packets.size() &&
-            index.packets[packet].rank > rank);
+    require_sound(static_cast<size_t>(packet) < index.packets.size() &&
+                  index.packets[packet].rank > rank);
     rank = index.packets[packet].rank;
   }
   double previous = 0;
   for (double time : index.seconds) {
-    require(time >= previous && time <= index.duration);
+    require_sound(time >= previous && time <= index.duration);
     previous = time;
   }
 }
@@ -225,7 +227,7 @@ std::shared_ptr<const Index> load_index(std::shared_ptr<const Source> source,
   index->source = std::move(source);
   Reader reader{bytes};
   transfer(reader, *index);
-  require(reader.bytes.empty());
+  require_sound(reader.bytes.empty());
   check_description(*index);
   check_packets(*index);
   check_frames(*index);

@@ -13,7 +13,7 @@ constexpr int64_t kParts = 192;
 constexpr size_t kMostDoubtfulSigns = 64;
 
 // A predicted picture stands out if it is this much larger than all but one of those before it.
-constexpr double kStandsOutBy = 1.5;
+constexpr double kLargerBy = 1.5;
 constexpr int64_t kFramesCompared = 32;
 // Its size as a share of its keyframe's: too small to matter, and as large as a new scene.
 constexpr double kNegligibleShare = 0.03, kCertainShare = 0.5;
@@ -44,7 +44,7 @@ double strength_of_predicted(const Index& index, int64_t frame, int64_t key) {
   int rivals = 0;
   for (int64_t other = frame - 1; other >= std::max<int64_t>(frame - kFramesCompared, 0); --other) {
     bool predicted = !index.flagged_key[index.frames[other]];
-    rivals += predicted && kStandsOutBy * bytes_of_frame(index, other) > bytes;
+    rivals += predicted && kLargerBy * bytes_of_frame(index, other) > bytes;
     if (rivals > 1) return 0;
   }
   return share / kCertainShare;

@@ -23,8 +23,9 @@ from lvb_fast.video.request import (
     cuda_ordinal,
     index_list,
 )
+from lvb_fast.video.sampling import sample
 from lvb_fast.video.source import FileParts, Source
-from lvb_fast.video.video import Video, sample
+from lvb_fast.video.video import Video
 
 __all__ = [
     "MAX_TOLERANCE",

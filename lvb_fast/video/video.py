@@ -1,7 +1,6 @@
 """An indexed video and the requests that it serves."""
 
 import functools
-import itertools
 import os
 import threading
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
@@ -11,6 +10,7 @@ import numpy as np
 import numpy.typing as npt
 
 from lvb_fast.video.arguments import Seed, as_integer, as_list, as_number, check_count
+from lvb_fast.video.batches import stream_batches
 from lvb_fast.video.cache import Cache, CachedPass, VideoCache
 from lvb_fast.video.decoding import DecodePass, Output, StartPass
 from lvb_fast.video.formulas import formula_indices, random_clip
@@ -30,7 +30,6 @@ from lvb_fast.video.request import (
 )
 from lvb_fast.video.source import Source, open_source
 
-_BATCHES_AHEAD = 2
 _PLAIN_PIXELS = Request([]).pixel_format(height=1, width=1)
 _ON_THE_CPU = Workers(None, None, "all")
 
@@ -355,15 +354,7 @@ class Video:
         return buffer.host_bytes().reshape(buffer.shape[1:])
 
     def _stream(self, batches: Sequence[Output], workers: Workers) -> Iterator[Frames]:
-        passes = (
-            (self._start_pass(sweep, workers, _BATCHES_AHEAD), sweep)
-            for sweep in _forward_sweeps(batches)
-        )
-        steps = ((decoding, indices) for decoding, sweep in passes for indices, _ in sweep)
-        # Looking one step ahead starts each sweep while the caller still has the one before.
-        for step, _ in itertools.pairwise(itertools.chain(steps, [None])):
-            assert step is not None
-            decoding, indices = step
+        for indices, decoding in stream_batches(self._start_pass, batches, workers):
             yield self._frames(indices, decoding.take(), decoding.stats())
 
     def _frames(self, indices: list[int], buffer: core.Buffer, stats: Stats) -> Frames:
@@ -373,71 +364,3 @@ class Video:
 
 def _as_cache(cache: Cache | str | os.PathLike[str] | None) -> Cache | None:
     return cache if cache is None or isinstance(cache, Cache) else Cache(cache)
-
-
-def _forward_sweeps(batches: Sequence[Output]) -> Iterator[list[Output]]:
-    """Split wherever a batch goes back in time: one pass can only move forwards."""
-    sweep: list[Output] = []
-    for batch in batches:
-        if sweep and min(batch[0]) <= max(sweep[-1][0]):
-            yield sweep
-            sweep = []
-        sweep.append(batch)
-    if sweep:
-        yield sweep
-
-
-def sample(
-    source: Source | Video,
-    num_frames: int | None = None,
-    *,
-    fps: float | None = None,
-    max_frames: int | None = None,
-    timestamps: Iterable[float] | None = None,
-    start: float | None = None,
-    end: float | None = None,
-    rule: str = "uniform",
-    stride: int = 1,
-    seed: Seed = None,
-    tolerance: float = 0.0,
-    size: Size | None = None,
-    crop: Crop | None = None,
-    interpolation: Interpolation = "bicubic",
-    normalize: Normalize | None = None,
-    device: object = "cpu",
-    threads: int | None = None,
-    decoders: Decoders = "all",
-    storage_options: Mapping[str, Any] | None = None,
-    cache: Cache | str | os.PathLike[str] | None = None,
-) -> Frames:
-    """Open, select and decode in one call. See `Video.select` and `Video.get_frames_at`."""
-    if not isinstance(source, Video):
-        video = Video(source, storage_options=storage_options, cache=cache)
-    elif cache is None:
-        video = source
-    else:
-        raise ValueError("a Video takes its cache when it is opened: Video(source, cache=...)")
-    indices = video.select(
-        num_frames,
-        fps=fps,
-        max_frames=max_frames,
-        timestamps=timestamps,
-        start=start,
-        end=end,
-        rule=rule,
-        stride=stride,
-        seed=seed,
-        tolerance=tolerance,
-        device=device,
-        threads=threads,
-    )
-    return video.get_frames_at(
-        indices,
-        size=size,
-        crop=crop,
-        interpolation=interpolation,
-        normalize=normalize,
-        device=device,
-        threads=threads,
-        decoders=decoders,
-    )
