@@ -84,7 +84,7 @@ def test_loop(benchmark, footage, loop, sampler):
             frame = read(index)
         return frame
 
-    last = measure(benchmark, "loop", f"{footage} {loop}", sampler, work)
+    last = measure(benchmark, "loop", f"{footage} {loop}", sampler, work, rounds=9)
     np.testing.assert_array_equal(last, Video(path)[indices[-1]])
 
 

@@ -7,8 +7,11 @@ time and nothing else.
 
 import itertools
 import os
+from collections import deque
+from collections.abc import Iterable, Iterator, Sequence
 
 from lvb_fast.video.decoding import Pass, StartPass
+from lvb_fast.video.loop_patterns import next_brackets, steady_steps
 from lvb_fast.video.native import VideoError, core
 from lvb_fast.video.request import Workers
 
@@ -24,23 +27,35 @@ _FIRST_WINDOW, _WINDOW_GROWTH, _LONGEST_WINDOW = 1024, 8, 65536
 _SHORT_STEP = 8
 # After this many requests, a loop is expected to carry on from wherever it jumps to.
 _STEADY_REQUESTS = 4
+_REMEMBERED_REQUESTS = 48
+# A guess of more frames than this for one request is worth making again, with more to go by.
+_WIDEST_GUESS = 2
 
 _Form = tuple[list[int], core.PixelFormat, Workers]
 """All of a request but where it starts: its frames' offsets from the first, and its settings."""
 
 
 class _Stream:
-    """A pass that fills requests of one form, which start at each of `starts`."""
+    """A pass that fills requests of one form, which may start at any of `starts`, in that order."""
 
-    def __init__(self, decoding: Pass, form: _Form, starts: range) -> None:
-        self.form, self.starts = form, starts
-        self.served = 0
+    def __init__(self, decoding: Pass, form: _Form, starts: Sequence[int], step: int) -> None:
+        """`step` is the longest that the loop is expected to take."""
+        self.form, self.step = form, step
+        self.served = self.passed = 0
         self._decoding = decoding
+        self._places = {start: place for place, start in enumerate(starts)}
+
+    def will_fill(self, start: int) -> bool:
+        return self._places.get(start, -1) >= self.passed
+
+    @property
+    def is_nearly_used_up(self) -> bool:
+        return len(self._places) - self.passed < self.passed / 8
 
     def take(self, start: int) -> tuple[core.Buffer, Pass]:
-        skipped = self.starts.index(start)
-        buffer = self._decoding.take(skipped)
-        self.starts = self.starts[skipped + 1 :]
+        place = self._places[start]
+        buffer = self._decoding.take(place - self.passed)
+        self.passed = place + 1
         self.served += 1
         return buffer, self._decoding
 
@@ -60,7 +75,7 @@ class ReadAhead:
         self._start_pass, self._index = start_pass, index
         self._key, self._waiting = next(_keys), _waiting
         self._form: _Form | None = None
-        self._start = self._step = 0
+        self._starts: deque[int] = deque(maxlen=_REMEMBERED_REQUESTS)  # Of that form.
 
     def __del__(self) -> None:
         self._waiting.pop(self._key, None)
@@ -79,19 +94,23 @@ class ReadAhead:
     ) -> tuple[core.Buffer, Pass] | None:
         start = indices[0]
         form = ([index - start for index in indices], pixels, workers)
-        if form == self._form and start == self._start:
+        if form != self._form:
+            self._form = form
+            self._starts.clear()
+        elif start == self._starts[-1]:
             return None  # A repeat does not end a loop.
-        step, last_step = start - self._start if form == self._form else 0, self._step
-        self._form, self._start, self._step = form, start, step
+        step = start - self._starts[-1] if self._starts else 0
+        self._starts.append(start)
         stream = _waiting.pop(self._key, None)
-        if step == 0 or (stream and stream.form != form):
+        if step == 0:
             return None
-        # Is decoding on from the last frame cheaper than going back to a keyframe?
-        near = len(indices) == 1 and 0 < step <= max(
-            _SHORT_STEP, self._index.decode_distance(start)
+        is_on_its_way = (
+            stream
+            and stream.will_fill(start)
+            and (abs(step) <= abs(stream.step) or self._is_near(form, start, step))
         )
-        if not (stream and start in stream.starts and (near or start == stream.starts[0])):
-            stream = self._start_stream(form, _guess_step(step, last_step, near, stream), stream)
+        if not is_on_its_way:
+            stream = self._start_stream(form, stream)
         if not stream:
             return None
         try:
@@ -104,32 +123,56 @@ class ReadAhead:
             _waiting.pop(key, None)
         return result
 
-    def _start_stream(self, form: _Form, step: int, previous: _Stream | None) -> _Stream | None:
+    def _is_near(self, form: _Form, start: int, step: int) -> bool:
+        """Is decoding on from the last frame cheaper than going back to a keyframe?"""
+        return len(form[0]) == 1 and 0 < step <= max(
+            _SHORT_STEP, self._index.decode_distance(start)
+        )
+
+    def _start_stream(self, form: _Form, previous: _Stream | None) -> _Stream | None:
         offsets, pixels, workers = form
+        step, guesses = self._guess(form, previous)
         request_bytes = len(offsets) * self._index.frame_bytes(pixels) if step else 0
         if step == 0 or request_bytes > _LARGEST_REQUEST_BYTES:
             return None
         ahead = min(max(_BYTES_AHEAD // request_bytes, _FEWEST_AHEAD), _MOST_AHEAD)
-        used_up = previous.served * len(offsets) if previous and not previous.starts else 0
+        used_up = previous.passed * len(offsets) if previous and previous.is_nearly_used_up else 0
         window = min(max(_WINDOW_GROWTH * used_up, _FIRST_WINDOW), _LONGEST_WINDOW)
         count = max(window // len(offsets), _FEWEST_AHEAD)
         if workers.cuda_ordinal is not None:
             count = min(count, _LARGEST_STREAM_ON_GPU_BYTES // request_bytes)
         # A pass only moves forwards. Requests that overlap or go back are all decoded at once.
         ascends = step > max(offsets) - min(offsets)
-        end = len(self._index) - max(offsets) if step > 0 else -1 - min(offsets)
-        starts = range(self._start, end, step)[: count if ascends else min(count, ahead)]
+        starts = list(itertools.islice(guesses, count if ascends else min(count, ahead)))
         outputs = [([start + offset for offset in offsets], pixels) for start in starts]
         decoding = self._start_pass(outputs, workers, ahead if ascends else None)
-        return _Stream(decoding, form, starts)
+        return _Stream(decoding, form, starts, step)
 
+    def _guess(self, form: _Form, previous: _Stream | None) -> tuple[int, Iterable[int]]:
+        """The longest step to expect, or 0 for no pattern, and where requests may now start."""
+        offsets, start = form[0], self._starts[-1]
+        steps = steady_steps(self._starts)
+        step = steps[-1]
+        if len(steps) > 1 and len(offsets) == 1 and 1 < min(steps) < max(steps):
+            return max(steps), self._starts_along_a_line(steps)
+        if len(steps) == 1 or steps[-2] != step:
+            is_near = self._is_near(form, start, step)
+            if is_near and len(self._starts) > 2 and self._starts[-3] < self._starts[-2]:
+                step = 1  # Uneven steps: decode every frame, and skip those that are not asked for.
+            elif not (is_near and step <= _SHORT_STEP):
+                step = previous.step if previous and previous.served >= _STEADY_REQUESTS else 0
+        end = len(self._index) - max(offsets) if step > 0 else -1 - min(offsets)
+        return step, range(start, end, step) if step else []
 
-def _guess_step(step: int, last_step: int, near: bool, stream: _Stream | None) -> int:
-    """How far apart the coming requests will be, or 0 if they show no pattern."""
-    if step == last_step:
-        return step
-    if near and last_step > 0:
-        return 1  # Uneven steps: decode every frame, and skip those that are not asked for.
-    if near and step <= _SHORT_STEP:
-        return step
-    return stream.starts.step if stream and stream.served >= _STEADY_REQUESTS else 0
+    def _starts_along_a_line(self, steps: list[int]) -> Iterator[int]:
+        last = self._starts[-1]
+        yield last
+        for bracket in next_brackets(last, steps):
+            frames = range(max(bracket.start, last + 1), min(bracket.stop, len(self._index)))
+            if not frames:
+                return
+            # Just after a keyframe, a new stream costs little.
+            if len(bracket) > _WIDEST_GUESS and self._index.decode_distance(frames[0]) < max(steps):
+                return
+            yield from frames
+            last = frames[-1]

@@ -1,6 +1,7 @@
 """Indexing, iteration, and the read-ahead that serves loops."""
 
 import gc
+import math
 import os
 import random
 from concurrent.futures import ThreadPoolExecutor
@@ -11,6 +12,7 @@ import pytest
 
 from lvb_fast import Video, VideoError
 from lvb_fast.video.decoding import DecodePass
+from lvb_fast.video.loop_patterns import next_brackets, steady_steps
 from tests.clips import sequential_decode, write_clip
 
 LENGTH = 400
@@ -19,6 +21,7 @@ LOOPS = {
     "every seventh": [[index] for index in range(0, LENGTH, 7)],
     "every thirtieth": [[index] for index in range(0, LENGTH, 30)],
     "uneven steps": [[int(index)] for index in np.linspace(0, LENGTH - 1, 70)],
+    "a fractional step": [[round(12.5 * number)] for number in range(32)],
     "backwards": [[index] for index in reversed(range(LENGTH))],
     "clips": [[start + step] for start in (300, 20, 170) for step in range(16)],
     "batches": [list(range(first, first + 10)) for first in range(0, LENGTH, 10)],
@@ -73,6 +76,31 @@ def test_a_loops_stats_add_up_to_its_work(path):
     assert decoded == video.pictures_decoded == LENGTH + 1
 
 
+@pytest.mark.parametrize("seed", range(40))
+def test_a_rounded_line_stays_inside_its_guesses(seed):
+    rng = random.Random(seed)
+    first, slope = rng.uniform(0, 100), rng.choice([rng.uniform(2, 40), rng.randint(2, 40) + 0.5])
+    rounding = rng.choice([int, round, math.ceil])
+    positions = [rounding(first + slope * number) for number in range(200)]
+    for known in (3, 10, 48):
+        steps = steady_steps([0, 1000, *positions[:known]])
+        assert len(steps) == known - 1
+        if min(steps) < max(steps):
+            brackets = next_brackets(positions[known - 1], steps)
+            assert all(p in b for p, b in zip(positions[known:], brackets, strict=False))
+
+
+@pytest.mark.parametrize("step", [8.24, 29.49, 14.985])
+def test_a_loop_with_a_fractional_step_skips_nearly_as_much_as_a_batch(step, tmp_path):
+    options = {"x264-params": "keyint=100:scenecut=0:b-adapt=0:bframes=3"}
+    video = Video(write_clip(tmp_path / "a.mp4", 2000, size=(32, 48), options=options))
+    indices = [int(step * number) for number in range(int(2000 / step))]
+    batch = video.get_many([indices])[0]
+    np.testing.assert_array_equal([video[index] for index in indices], batch.numpy())
+    in_the_loop = video.pictures_decoded - batch.stats.pictures_decoded
+    assert in_the_loop < 1.35 * batch.stats.pictures_decoded
+
+
 def test_random_access_decodes_nothing_ahead(path):
     video = Video(path)
     for index in (200, 31, 350, 90, 12, 399, 150):
@@ -84,7 +112,9 @@ def test_any_mix_of_patterns_gives_the_right_frames(name, hard_file):
     video, rng, index = Video(hard_file(name)), random.Random(name), 0
     truths = {size: video.get_frames_at(range(60), size=size).numpy() for size in [None, (20, 30)]}
     for _ in range(40):
-        steps = rng.choice([[1], [1], [2], [-1], [-7], [0], [9], [1, 2, 5], [1, 0], [3, -1]])
+        steps = rng.choice(
+            [[1], [1], [2], [-1], [-7], [0], [9], [1, 2, 5], [4, 5], [1, 0], [3, -1]]
+        )
         offsets, size = rng.choice([[0], [0], [0], [0, 1], [2, 0, 2]]), rng.choice(list(truths))
         for _ in range(rng.randint(1, 9)):
             index += rng.choice(steps)
