@@ -34,7 +34,23 @@ class Inspector {
       return fail(number, "does not decode as it does in sequence");
     }
     sound_[number] = true;
-    if (step.frame != kNotATarget) held_.push_back(std::move(frame));
+    if (step.frame >= first_wanted_) held_.push_back(std::move(frame));
+  }
+
+  void abandon_targets_before(int64_t frame) {
+    if (frame <= first_wanted_) return;
+    first_wanted_ = frame;
+    while (!finished() && run_.frames[released_] < frame) ++released_;
+    auto is_abandoned = [&](const auto& held) { return run_.steps[held->pts].frame < frame; };
+    held_.erase(std::remove_if(held_.begin(), held_.end(), is_abandoned), held_.end());
+  }
+
+  // Whether the step is to be decoded. If not, no frame is expected of it.
+  bool admit(size_t number) {
+    const Step& step = run_.steps[number];
+    if (step.decode && !(step.is_leaf && step.frame < first_wanted_)) return true;
+    sound_[number] = true;
+    return false;
   }
 
   void fail(size_t number, const std::string& cause) {
@@ -73,17 +89,19 @@ class Inspector {
   std::vector<bool> sound_;
   std::deque<av::Owned<av::Frame>> held_;
   size_t cleared_ = 0, released_ = 0, first_failure_ = SIZE_MAX;
+  int64_t first_wanted_ = 0;
   std::string cause_;
 };
 
 }  // namespace
 
 CpuDecoder::CpuDecoder(const Index& index, PacketReader& reader, WorkCounts& counts,
-                       const StopFlag& stop)
+                       const StopFlag& stop, const std::atomic<int64_t>* first_wanted)
     : index_(index),
       reader_(reader),
       counts_(counts),
       stop_(stop),
+      first_wanted_(first_wanted),
       viewer_({.height = index.stored_height, .width = index.stored_width}) {}
 
 void CpuDecoder::decode(const Run& run, int threads, const Deliver& deliver) {
@@ -141,9 +159,12 @@ void CpuDecoder::feed(const Run& run, const Deliver& deliver) {
   size_t last = run.steps.size() - 1;
   for (size_t i = 0; i <= last && !inspector.has_failed(); ++i) {
     stop_.check();
+    if (first_wanted_) inspector.abandon_targets_before(*first_wanted_);
+    if (inspector.finished()) return;
     const Step& step = run.steps[i];
-    if (!step.repeats && !step.second_field) ++(step.decode ? counts_.decoded : counts_.skipped);
-    if (!step.decode) continue;
+    bool is_decoded = inspector.admit(i);
+    if (!step.repeats && !step.second_field) ++(is_decoded ? counts_.decoded : counts_.skipped);
+    if (!is_decoded) continue;
     std::string_view headers = i == 0 ? *run.headers : std::string_view();
     std::string_view picture = reader_.read(step.packet).substr(step.offset, step.size);
     check(codec_->send({headers, picture}, i, sink, notes_for(index_, step.packet, i == 0)), i);

@@ -10,7 +10,10 @@ namespace lvb {
 // Decodes runs with FFmpeg, keeping the decoder and its buffers from one run to the next.
 class CpuDecoder {
  public:
-  CpuDecoder(const Index& index, PacketReader& reader, WorkCounts& counts, const StopFlag& stop);
+  // `first_wanted` may rise at any time. The targets before it are then left out where they can be,
+  // and are not delivered.
+  CpuDecoder(const Index& index, PacketReader& reader, WorkCounts& counts, const StopFlag& stop,
+             const std::atomic<int64_t>* first_wanted = nullptr);
 
   // A target is delivered only once every picture decoded before it has come out undamaged.
   // Throws VideoError at the first that has not.
@@ -27,6 +30,7 @@ class CpuDecoder {
   PacketReader& reader_;
   WorkCounts& counts_;
   const StopFlag& stop_;
+  const std::atomic<int64_t>* first_wanted_;
   FrameViewer viewer_;
   std::optional<Codec> codec_;
   Codec::Options options_;

@@ -52,6 +52,7 @@ class RunBuilder {
       mark_ancestors(&Step::decode);
     }
     mark_ancestors(&Step::serves_references);
+    mark_leaves();
     run_.cost = run_.frames.size() * picture_cost(index_);
     for (const Step& step : steps) run_.cost += step.decode ? picture_cost(index_, step.size) : 0;
     return std::move(run_);
@@ -100,6 +101,19 @@ class RunBuilder {
       if (!(steps[i].*mark)) continue;
       for (int need : picture.needs) {
         if (need >= first_) steps[need - first_].*mark = true;
+      }
+    }
+  }
+
+  void mark_leaves() {
+    std::vector<Step>& steps = run_.steps;
+    for (size_t i = 1; i < steps.size(); ++i) {
+      const Picture& picture = pictures_[i];
+      if (!steps[i].decode) continue;
+      steps[i].is_leaf = steps[i].frame != kNotATarget && !picture.changes_headers &&
+                         !picture.anchors_order && !has_second_field(i);
+      for (int need : picture.needs) {
+        if (need >= first_) steps[need - first_].is_leaf = false;
       }
     }
   }

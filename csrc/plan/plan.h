@@ -24,6 +24,8 @@ struct Step {
   bool decode = false;
   // It is a reference picture, or one of those needs it, whether or not a target does.
   bool serves_references = false;
+  // It is decoded only as a target, so it can be left out if its frame is no longer wanted.
+  bool is_leaf = false;
   bool shown = false;  // Decoding it must put out a frame.
   // It refers to pictures from before the run, or is not needed, so its errors mean nothing.
   bool may_fail = false;

@@ -23,7 +23,9 @@ void check_host_memory(const Index& index, size_t count, Size size, double bytes
 
 Outputs::Outputs(const Index& index, const std::vector<Output>& outputs,
                  std::optional<int> cuda_ordinal, std::optional<size_t> ahead)
-    : cuda_ordinal_(cuda_ordinal), ahead_(ahead.value_or(outputs.size())) {
+    : cuda_ordinal_(cuda_ordinal),
+      streams_(ahead.has_value()),
+      ahead_(ahead.value_or(outputs.size())) {
   for (uint32_t number = 0; number < outputs.size(); ++number) {
     const auto& [frames, format] = outputs[number];
     bool as_before = number > 0 && format == outputs[number - 1].format;
@@ -31,9 +33,11 @@ Outputs::Outputs(const Index& index, const std::vector<Output>& outputs,
         as_before ? states_.back().recipe
                   : std::make_shared<const Recipe>(Size{index.stored_height, index.stored_width},
                                                    index.orientation, format);
-    states_.push_back({std::move(recipe), frames.size(), frames.size(), {}, {}});
+    State& state = states_.emplace_back(
+        State{.recipe = std::move(recipe), .count = frames.size(), .missing = frames.size()});
     for (uint32_t slot = 0; slot < frames.size(); ++slot) {
       index.check_frame(frames[slot]);
+      state.first_frame = std::min(state.first_frame, frames[slot]);
       places_.push_back({frames[slot], number, slot});
     }
   }
@@ -76,7 +80,7 @@ std::pair<const Outputs::Place*, const Outputs::Place*> Outputs::places_of(int64
                           [](const Place& a, const Place& b) { return a.frame < b.frame; });
 }
 
-Buffer& Outputs::buffer_of(State& state) {
+Buffer Outputs::buffer_of(State& state) {
   std::lock_guard lock(allocating_);
   if (!state.buffer) {
     state.buffer =
@@ -85,19 +89,32 @@ Buffer& Outputs::buffer_of(State& state) {
   return *state.buffer;
 }
 
+void Outputs::drop_buffer(State& state) {
+  std::lock_guard lock(allocating_);
+  state.buffer.reset();
+}
+
+// Returns false if the output has been skipped.
+bool Outputs::wait_for_room(size_t output, const StopFlag& stop) {
+  std::unique_lock lock(mutex_);
+  while (output >= taken_ + ahead_ && !stop.is_set()) {
+    first_awaited_ = std::min(first_awaited_, output);
+    room_.wait(lock);
+  }
+  stop.check();
+  return output >= taken_;
+}
+
 void Outputs::fill(int64_t frame, const Image& image, Painter& painter, const StopFlag& stop) {
   auto [first, end] = places_of(frame);
   const Recipe* painted_recipe = nullptr;
   const uint8_t* painted = nullptr;
+  std::vector<Buffer> in_use;  // An output may be skipped while it is being painted.
   for (const Place* place = first; place != end; ++place) {
+    if (!wait_for_room(place->output, stop)) continue;
     State& state = states_[place->output];
-    std::unique_lock lock(mutex_);
-    room_.wait(lock, [&] { return place->output < taken_ + ahead_ || stop.is_set(); });
-    stop.check();
-    if (place->output < taken_) continue;  // It has been skipped.
-    lock.unlock();
     size_t bytes = state.recipe->frame_bytes();
-    const Buffer& buffer = buffer_of(state);
+    const Buffer& buffer = in_use.emplace_back(buffer_of(state));
     uint8_t* destination = buffer.memory.get() + place->slot * bytes;
     buffer.prepare(destination, bytes);
     if (state.recipe.get() == painted_recipe) {
@@ -109,16 +126,16 @@ void Outputs::fill(int64_t frame, const Image& image, Painter& painter, const St
     }
   }
   painter.finish();
-  std::lock_guard lock(mutex_);
+  in_use.clear();
+  bool completes_next = false;
+  std::unique_lock lock(mutex_);
   for (const Place* place = first; place != end; ++place) {
     State& state = states_[place->output];
-    if (--state.missing > 0) continue;
-    if (place->output < taken_) {
-      state.buffer.reset();
-    } else {
-      ready_.notify_all();
-    }
+    if (place->output < taken_) drop_buffer(state);
+    completes_next |= --state.missing == 0 && place->output == taken_;
   }
+  lock.unlock();
+  if (completes_next) ready_.notify_all();
 }
 
 void Outputs::fail(int64_t frame, const std::exception_ptr& error) {
@@ -149,19 +166,26 @@ std::optional<Buffer> Outputs::take(std::chrono::milliseconds patience) {
     return std::nullopt;
   }
   if (state.error) std::rethrow_exception(state.error);
-  Buffer buffer = std::move(buffer_of(state));
-  ++taken_;
-  room_.notify_all();
+  Buffer buffer = buffer_of(state);
+  move_on();
   return buffer;
 }
 
 void Outputs::skip(size_t count) {
   std::lock_guard lock(mutex_);
-  for (; count > 0; --count) {
-    // If a worker may still be painting it, that worker frees it.
-    if (State& state = states_.at(taken_++); state.missing == 0) state.buffer.reset();
+  for (; count > 0; --count) move_on();
+}
+
+void Outputs::move_on() {
+  drop_buffer(states_.at(taken_++));
+  if (streams_ && taken_ < states_.size() && states_[taken_].count > 0) {
+    first_wanted_ = states_[taken_].first_frame;
   }
-  room_.notify_all();
+  // In a loop over single frames, waking every worker each time would cost as much as a picture.
+  if (first_awaited_ < taken_ + ahead_) {
+    first_awaited_ = SIZE_MAX;
+    room_.notify_all();
+  }
 }
 
 bool Outputs::all_taken() const {

@@ -1,6 +1,7 @@
 // Where decoded frames go. Workers fill the outputs in any order; the caller takes them in order.
 #pragma once
 
+#include <atomic>
 #include <chrono>
 #include <condition_variable>
 #include <mutex>
@@ -41,8 +42,10 @@ class Outputs {
 
   // The next output, or its error; nothing if it is not ready in time.
   std::optional<Buffer> take(std::chrono::milliseconds patience);
-  // Gives up the next outputs. Their frames are still decoded, but not painted.
+  // Gives up the next outputs, whose frames need then not be filled.
   void skip(size_t count);
+  // In a stream, no output that can still be taken has a frame before this one.
+  const std::atomic<int64_t>& first_wanted() const { return first_wanted_; }
   bool all_taken() const;
 
  private:
@@ -53,21 +56,29 @@ class Outputs {
   struct State {
     std::shared_ptr<const Recipe> recipe;
     size_t count, missing;
+    int64_t first_frame = INT64_MAX;
     std::optional<Buffer> buffer;
     std::exception_ptr error;
   };
 
   std::pair<const Place*, const Place*> places_of(int64_t frame) const;
   void check_memory(const Index& index) const;
-  Buffer& buffer_of(State& state);
+  Buffer buffer_of(State& state);
+  void drop_buffer(State& state);
+  bool wait_for_room(size_t output, const StopFlag& stop);
+  // To the next output, with the mutex held.
+  void move_on();
 
   std::optional<int> cuda_ordinal_;
+  bool streams_;
   size_t ahead_;
   std::vector<Place> places_;  // By frame.
   mutable std::mutex mutex_;
   std::condition_variable room_, ready_;
   std::vector<State> states_;
   size_t taken_ = 0;
+  size_t first_awaited_ = SIZE_MAX;  // The first output for which a worker awaits room.
+  std::atomic<int64_t> first_wanted_{0};
   // Guards the making of buffers, which on a GPU is slow.
   std::mutex allocating_;
 };

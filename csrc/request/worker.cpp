@@ -1,5 +1,6 @@
 #include "request/worker.h"
 
+#include <algorithm>
 #include <cmath>
 
 #include "cuda/nvdec_decoder.h"
@@ -17,7 +18,7 @@ class Worker {
   Worker(const Workplace& place, DecoderLease decoder)
       : place_(place),
         reader_(place.index, place.stop),
-        cpu_(place.index, reader_, place.tally.cpu, place.stop) {
+        cpu_(place.index, reader_, place.tally.cpu, place.stop, &place.outputs.first_wanted()) {
     if (place.card) scope_.emplace(place.card->gpu());
     if (!decoder) return;
     cuda_painter_ = place.card->borrow_painter();
@@ -42,6 +43,9 @@ class Worker {
 
  private:
   std::vector<Run> plan(Stretch stretch, size_t step_back = 1) {
+    std::vector<int64_t>& frames = stretch.frames;
+    frames.erase(frames.begin(), frames.begin() + count_abandoned(frames));
+    if (frames.empty()) return {};
     const Index& index = place_.index;
     const Entry& entry = index.entries[stretch.entry];
     std::unique_ptr<Parser> parser = index.make_parser();
@@ -75,25 +79,36 @@ class Worker {
     }
   }
 
+  // How many of these ascending frames the caller has already passed over.
+  size_t count_abandoned(const std::vector<int64_t>& frames) const {
+    int64_t first_wanted = place_.outputs.first_wanted();
+    return std::lower_bound(frames.begin(), frames.end(), first_wanted) - frames.begin();
+  }
+
   // Each way of decoding takes over the targets that the one before did not deliver. Returns
   // whether all were delivered.
   bool decode(const Run& run, double share) {
     size_t done = 0;
+    auto has_targets_left = [&] {
+      done = std::max(done, count_abandoned(run.frames));
+      return done < run.frames.size();
+    };
     auto rest = [&] { return narrow_run(run, done, run.frames.size()); };
+    auto note_done = [&](int64_t frame) {
+      while (done < run.frames.size() && run.frames[done] <= frame) ++done;
+    };
     Deliver from_nvdec = [&](int64_t frame, const Image& image) {
       deliver(frame, image, *cuda_painter_, place_.tally.nvdec);
-      ++done;
+      note_done(frame);
     };
     Deliver from_cpu = [&](int64_t frame, const Image& image) {
       deliver_from_host(frame, image);
-      ++done;
+      note_done(frame);
     };
     try {
-      try_nvdec(run, from_nvdec);
-      if (done < run.frames.size()) try_cpu(rest(), share, from_cpu);
-      if (done < run.frames.size()) {
-        cpu_.decode_carefully(surest_run(place_.index, rest()), from_cpu);
-      }
+      if (has_targets_left()) try_nvdec(run, from_nvdec);
+      if (has_targets_left()) try_cpu(rest(), share, from_cpu);
+      if (has_targets_left()) cpu_.decode_carefully(surest_run(place_.index, rest()), from_cpu);
     } catch (const VideoError& error) {
       std::vector<int64_t> left(run.frames.begin() + done, run.frames.end());
       if (run.frames.size() > 1) return decode_in_halves(left, share, error.what());

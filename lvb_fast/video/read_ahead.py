@@ -97,19 +97,13 @@ class ReadAhead:
         if form != self._form:
             self._form = form
             self._starts.clear()
-        elif start == self._starts[-1]:
+        elif self._starts and start == self._starts[-1]:
             return None  # A repeat does not end a loop.
-        step = start - self._starts[-1] if self._starts else 0
         self._starts.append(start)
         stream = _waiting.pop(self._key, None)
-        if step == 0:
+        if len(self._starts) == 1 or (stream and stream.form != form):
             return None
-        is_on_its_way = (
-            stream
-            and stream.will_fill(start)
-            and (abs(step) <= abs(stream.step) or self._is_near(form, start, step))
-        )
-        if not is_on_its_way:
+        if not (stream and stream.will_fill(start)):
             stream = self._start_stream(form, stream)
         if not stream:
             return None
@@ -122,12 +116,6 @@ class ReadAhead:
         for key in list(_waiting)[:-most]:
             _waiting.pop(key, None)
         return result
-
-    def _is_near(self, form: _Form, start: int, step: int) -> bool:
-        """Is decoding on from the last frame cheaper than going back to a keyframe?"""
-        return len(form[0]) == 1 and 0 < step <= max(
-            _SHORT_STEP, self._index.decode_distance(start)
-        )
 
     def _start_stream(self, form: _Form, previous: _Stream | None) -> _Stream | None:
         offsets, pixels, workers = form
@@ -156,7 +144,9 @@ class ReadAhead:
         if len(steps) > 1 and len(offsets) == 1 and 1 < min(steps) < max(steps):
             return max(steps), self._starts_along_a_line(steps)
         if len(steps) == 1 or steps[-2] != step:
-            is_near = self._is_near(form, start, step)
+            # Is decoding on from the last frame cheaper than going back to a keyframe?
+            reach = max(_SHORT_STEP, self._index.decode_distance(start))
+            is_near = len(offsets) == 1 and 0 < step <= reach
             if is_near and len(self._starts) > 2 and self._starts[-3] < self._starts[-2]:
                 step = 1  # Uneven steps: decode every frame, and skip those that are not asked for.
             elif not (is_near and step <= _SHORT_STEP):

@@ -32,6 +32,10 @@ void make_requests(const std::shared_ptr<const Index>& index, const Buffer& expe
     Job job(index, outputs, Workers(device, 1 + random() % 4, "all"), ahead);
     for (const Output& output : outputs) {
       if (random() % 16 == 0) break;
+      if (random() % 3 == 0) {
+        job.skip(1);
+        continue;
+      }
       Buffer buffer = wait_for_next(job);
       for (size_t slot = 0; slot < output.frames.size(); ++slot, ++frames_compared) {
         if (std::memcmp(buffer.memory.get() + slot * frame_bytes,

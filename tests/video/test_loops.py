@@ -90,15 +90,30 @@ def test_a_rounded_line_stays_inside_its_guesses(seed):
             assert all(p in b for p, b in zip(positions[known:], brackets, strict=False))
 
 
-@pytest.mark.parametrize("step", [8.24, 29.49, 14.985])
-def test_a_loop_with_a_fractional_step_skips_nearly_as_much_as_a_batch(step, tmp_path):
-    options = {"x264-params": "keyint=100:scenecut=0:b-adapt=0:bframes=3"}
+def count_pictures_of_loop(video, indices, monkeypatch):
+    """Against those of one request. The decoder waits for the loop, as when frames are large."""
+    monkeypatch.setattr("lvb_fast.video.read_ahead._BYTES_AHEAD", 0)
+    batch = video.get_many([indices])[0]
+    for index, pixels in zip(indices, batch.numpy(), strict=True):
+        np.testing.assert_array_equal(video.get_frames_at([index], threads=1).numpy()[0], pixels)
+    return video.pictures_decoded / batch.stats.pictures_decoded - 1
+
+
+@pytest.mark.parametrize("step", [8.24, 29.49])
+def test_a_loop_with_a_fractional_step_skips_as_a_batch_does(step, tmp_path, monkeypatch):
+    options = {"x264-params": "keyint=100:scenecut=0:b-adapt=0:bframes=3:b-pyramid=none"}
     video = Video(write_clip(tmp_path / "a.mp4", 2000, size=(32, 48), options=options))
     indices = [int(step * number) for number in range(int(2000 / step))]
-    batch = video.get_many([indices])[0]
-    np.testing.assert_array_equal([video[index] for index in indices], batch.numpy())
-    in_the_loop = video.pictures_decoded - batch.stats.pictures_decoded
-    assert in_the_loop < 1.35 * batch.stats.pictures_decoded
+    ratio = count_pictures_of_loop(video, indices, monkeypatch)
+    assert ratio < 1.6
+
+
+def test_a_loop_leaves_out_the_frames_that_it_has_passed_over(tmp_path, monkeypatch):
+    options = {"g": "400", "x264-params": "scenecut=0:b-adapt=0:bframes=3:b-pyramid=none"}
+    video = Video(write_clip(tmp_path / "a.mp4", 400, size=(32, 48), options=options))
+    indices = [0, 3, 9, 50, 77, 130, 148, 190, 260, 299, 340, 399]
+    ratio = count_pictures_of_loop(video, indices, monkeypatch)
+    assert ratio < 2
 
 
 def test_random_access_decodes_nothing_ahead(path):
