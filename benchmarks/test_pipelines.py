@@ -25,7 +25,8 @@ CLIP_FRAMES, CLIP_STRIDE, CLIP_SIZE, CLIPS = 16, 4, (224, 224), 32
 LOOPS = {
     "every-frame": range(600),
     "every-30th": range(0, 1800, 30),
-    "uneven": np.linspace(0, 899, 110, dtype=int).tolist(),
+    "linspace": np.linspace(0, 899, 110, dtype=int).tolist(),
+    "irregular": sorted(random.Random(0).sample(range(1800), 90)),
     "random": random.Random(0).sample(range(1800), 16),
 }
 

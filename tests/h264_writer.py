@@ -70,7 +70,7 @@ def slice_unit(picture, frame_num, order_type, rng):
     return unit((0x60 if reference else 0) | (5 if picture.kind == "IDR" else 1), bits)
 
 
-def write_h264(path, pictures, order_type=0):
+def write_h264(path, pictures, order_type=0, counts_frames=True):
     """Write `pictures`, given in decode order, as a raw stream."""
     rng = np.random.default_rng(0)
     stream, next_num, frame_num = b"", 0, 0
@@ -78,7 +78,7 @@ def write_h264(path, pictures, order_type=0):
         if picture.kind == "IDR":
             stream += parameter_sets(order_type, fields=picture.field is not None)
             next_num = 0
-        if picture.field != "bottom":
+        if picture.field != "bottom" and counts_frames:
             frame_num = next_num
             next_num = 1 if picture.resets else next_num + (picture.kind != "p")
         stream += slice_unit(picture, frame_num, order_type, rng)

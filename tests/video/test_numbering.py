@@ -12,6 +12,7 @@ import pytest
 from lvb_fast import Video, VideoError
 from tests import packets as edits
 from tests.clips import sequential_decode, write_clip
+from tests.h264_writer import Coded, write_h264
 from tests.hard_files import (
     FRAGMENTED,
     MPEG,
@@ -241,6 +242,15 @@ def test_a_join_between_keyframes(end, start, name, suffix, original, tmp_path):
 
 def test_a_join_just_after_an_open_entry_point(original, tmp_path):
     check_join(original("hevc_open"), original("hevc_open", seed=1), 15, 1, tmp_path / "a.mp4")
+
+
+@pytest.mark.parametrize("counts_frames", [True, False])
+def test_an_encoder_that_never_counts_is_not_taken_for_a_join(counts_frames, tmp_path):
+    pictures = [Coded("IDR", 0), *[Coded("P", 0)] * 20] * 2
+    path = write_h264(tmp_path / "a.h264", pictures, counts_frames=counts_frames)
+    frames = check_any_request_agrees(Video(path), random.Random(0))
+    assert len(frames) == len(pictures)
+    assert np.array_equal(frames, sequential_decode(path))
 
 
 def with_edits(data, spans):
