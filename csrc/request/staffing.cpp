@@ -22,6 +22,8 @@ Staffing staff(const Workload& work, const Hardware& hardware) {
     // Only the runs that reach into the open outputs can move, so those need the cores.
     size_t moving = std::max<size_t>(1, work.stretches * *work.open_outputs / work.outputs);
     least_codec_threads = std::max<int>(1, hardware.cores / moving);
+    // One more keeps them all busy while their worker paints.
+    if (least_codec_threads > 1) ++least_codec_threads;
     runs = std::min(runs, moving + 1);
   }
   int sessions = at_most(runs, kSessionsPerEngine * hardware.engines);

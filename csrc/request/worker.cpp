@@ -151,7 +151,7 @@ class Worker {
 
   void try_cpu(const Run& run, double share, const Deliver& deliver) {
     int fair = static_cast<int>(std::ceil(share * place_.cores - kImbalanceTolerated));
-    int threads = std::clamp(fair, place_.staffing.least_codec_threads, place_.cores);
+    int threads = std::max(std::min(fair, place_.cores), place_.staffing.least_codec_threads);
     try {
       cpu_.decode(run, threads, deliver);
     } catch (const VideoError&) {

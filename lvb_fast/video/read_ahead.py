@@ -18,7 +18,9 @@ from lvb_fast.video.request import Workers
 _MOST_STREAMS = 16
 # To keep its engines busy, a stream on a GPU may hold many more outputs than it is asked to.
 _MOST_STREAMS_ON_GPU, _LARGEST_STREAM_ON_GPU_BYTES = 4, 1 << 30
-_BYTES_AHEAD = 32 << 20
+# The further a stream reaches, the sooner a second worker can start on the next keyframe.
+_BYTES_AHEAD = 60 << 20
+_STREAMS_PER_SHARE = 4
 _LARGEST_REQUEST_BYTES = 48 << 20
 _FEWEST_AHEAD, _MOST_AHEAD = 2, 512
 # A stream plans this many frames. A loop that uses them up gets a longer stream.
@@ -123,7 +125,8 @@ class ReadAhead:
         request_bytes = len(offsets) * self._index.frame_bytes(pixels) if step else 0
         if step == 0 or request_bytes > _LARGEST_REQUEST_BYTES:
             return None
-        ahead = min(max(_BYTES_AHEAD // request_bytes, _FEWEST_AHEAD), _MOST_AHEAD)
+        bytes_ahead = _BYTES_AHEAD // (1 + len(_waiting) // _STREAMS_PER_SHARE)
+        ahead = min(max(bytes_ahead // request_bytes, _FEWEST_AHEAD), _MOST_AHEAD)
         used_up = previous.passed * len(offsets) if previous and previous.is_nearly_used_up else 0
         window = min(max(_WINDOW_GROWTH * used_up, _FIRST_WINDOW), _LONGEST_WINDOW)
         count = max(window // len(offsets), _FEWEST_AHEAD)

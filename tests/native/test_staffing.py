@@ -44,4 +44,4 @@ def test_a_stream_looks_ahead_for_every_session_as_far_as_memory_allows(staff):
 
 
 def test_on_the_cpu_the_few_runs_of_a_stream_get_the_codecs_threads(staff):
-    assert staff(108_000, 720, batches=3375, engines=0) == (0, 2, 16, 2)
+    assert staff(108_000, 720, batches=3375, engines=0) == (0, 2, 17, 2)
