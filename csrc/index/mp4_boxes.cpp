@@ -3,6 +3,8 @@
 namespace lvb::mp4 {
 namespace {
 
+constexpr int64_t kLargestUsualMovie = 32 << 20;
+
 // Leaves room to add two of them.
 int64_t checked(uint64_t value) {
   require(value < uint64_t{1} << 62, "a 64-bit field is out of range");
@@ -59,13 +61,23 @@ Fields::Fields(const Box& box, int64_t at_most)
 int64_t Fields::u64() { return checked(take(8)); }
 
 Prefetch prefetch_movie(const Source& source) {
-  if (!source.is_remote() || source.read(4, 4) != "ftyp") return {};
+  if (!source.is_remote() || source.read(0, 8).find("ftyp") != 4) return {};
+  Box whole = Box::whole(source);
   try {
-    Box movie = Box::whole(source).child("moov");
-    return source.prefetch({{movie.start, std::min(movie.end, movie.start + Fields::kMaxBytes)}});
+    for (std::optional<Box> box = whole.child_at(0); box; box = whole.child_at(box->end)) {
+      if (box->type == "moov") {
+        return source.prefetch({{box->start, std::min(box->end, box->start + Fields::kMaxBytes)}});
+      }
+      // So short a rest is the moov box, and reading its header first would cost a round trip.
+      if (box->type == "mdat" &&
+          whole.end - box->end < std::min(whole.end / 8, kLargestUsualMovie)) {
+        return source.prefetch({{box->end, whole.end}});
+      }
+    }
   } catch (const Malformed&) {
-    return {};  // Opening it will say what is wrong.
+    // Opening it will say what is wrong.
   }
+  return {};
 }
 
 }  // namespace lvb::mp4

@@ -50,6 +50,7 @@ class TableCheck {
       read_keyframes(keyframes_);
       return compare({0, packet_count_});
     }
+    Prefetch ends = prefetch_ends_of_groups();
     find_entries();
     std::vector<Window> windows = find_suspects(index_, draft_, count_groups(), budget_.suspects);
     Prefetch held = prefetch(windows);
@@ -62,6 +63,14 @@ class TableCheck {
     size_t bytes = 0;
     for (const Packet& packet : index_.packets) bytes += packet.size;
     return bytes <= kSmallStreamBytes;
+  }
+
+  // count_groups will need those of the first and the last group. Asking now saves a round trip.
+  Prefetch prefetch_ends_of_groups() const {
+    if (!source_.is_remote() || keyframes_.size() < 2) return {};
+    int end_of_first = std::max(index_.packets[keyframes_[1]].rank - 1, 0);
+    return source_.prefetch({range_of(draft_.display[end_of_first], kOtherHeadBytes),
+                             range_of(draft_.display.back(), kOtherHeadBytes)});
   }
 
   // A keyframe flag only nominates a packet: its own header decides. Reading each one also finds

@@ -190,6 +190,13 @@ def test_eight_frames_of_an_hour_take_few_reads_and_bytes(looped):
     assert len(server.requests) <= 40 and server.bytes_sent <= allowed
 
 
+def test_opening_fetches_the_start_once_and_the_table_in_one_read(looped):
+    path, _ = looped(3600)
+    Video(file := CountingFile(path))
+    table_bytes = path.stat().st_size - path.read_bytes().rindex(b"moov") + 4
+    assert file.reads[:2] == [64 << 10, table_bytes]
+
+
 def test_a_file_larger_than_the_cache_is_fetched_once_in_large_reads(tmp_path):
     shades = [np.full((600, 800, 3), shade, np.uint8) for shade in range(100)]
     path = write_clip(
