@@ -103,8 +103,8 @@ void account_for_samples(Index& index, Draft& draft, av::Stream& stream, const m
   if (track.has_one_edit && !is_fragmented) check_hidden_frames(draft);
 
   size_t listed = track.sample_count + track.fragment_samples.size(), found = index.packets.size();
-  if (is_fragmented && track.has_one_edit && !track.is_cut_short &&
-      found + track.early_samples < listed) {
+  bool lists_all = track.shows_its_end || (track.has_one_edit && track.sample_count == 0);
+  if (is_fragmented && lists_all && !track.is_cut_short && found + track.early_samples < listed) {
     refuse_count(found, listed);
   }
   size_t unshown =
