@@ -45,8 +45,8 @@ def write_clip(
     with av.open(str(path), "w", options=container_options or {}) as container:
         settings = {"g": "25", "threads": "1", **QUIET_AND_QUICK.get(codec, {}), **(options or {})}
         stream = container.add_stream(codec, rate=Fraction(fps), options=settings)
-        stream.height, stream.width = size
-        stream.pix_fmt = pix_fmt
+        stream.codec_context.height, stream.codec_context.width = size
+        stream.codec_context.pix_fmt = pix_fmt
         for number, picture in enumerate(pictures):
             frame = av.VideoFrame.from_ndarray(picture, format="rgb24")
             frame.pts = pts[number] if pts else number

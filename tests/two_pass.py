@@ -36,7 +36,7 @@ def write_two_pass_vp9(path, frames=60, *, size=(144, 160), options=None):
             stream = container.add_stream(
                 "libvpx-vp9", rate=25, options={**settings, **(options or {}), "flags": flag}
             )
-            stream.height, stream.width = size
+            stream.codec_context.height, stream.codec_context.width = size
             statistics = statistics_of(stream.codec_context)
             statistics.stats_in = first_pass
             for picture in moving_pictures(frames, *size):
